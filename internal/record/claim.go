@@ -28,6 +28,8 @@ type Verdict struct {
 	Won bool
 	// Found is the record that stood in the way, if the claim lost. One whose lease has lapsed is FAILED by OwnerDied.
 	Found *Record
+	// Lapsed is true if this claim, won or lost, was the first to see that an earlier run's lease had ended.
+	Lapsed bool
 	// Now is the time on Redis's clock.
 	Now time.Time
 }
