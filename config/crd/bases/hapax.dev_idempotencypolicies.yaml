@@ -538,6 +538,10 @@ spec:
                         message: '* is not a wildcard here: use type PathPrefix, or
                           a Template such as /wallets/{id}'
                         rule: '!self.value.contains(''*'')'
+                      - fieldPath: .value
+                        message: 'a parameter is written {id}, with type: Template;
+                          a real colon there is written %3A'
+                        rule: '!self.value.contains(''/:'')'
                     releaseOn:
                       description: |-
                         ReleaseOn lists the answers which mean that nothing happened, so that the key may run again. It beats failOn.
@@ -730,8 +734,126 @@ spec:
               observedGeneration: -1
             description: Status says whether the policy is in force.
             properties:
+              ancestors:
+                description: Ancestors hold the conditions of each target, as Gateway
+                  API policies report them.
+                items:
+                  description: AncestorStatus says whether the policy is in force
+                    on one target.
+                  properties:
+                    ancestorRef:
+                      description: AncestorRef is the target. While an edit is rejected,
+                        it is a target of the generation that stays in force.
+                      properties:
+                        group:
+                          description: Group is the target's API group. It follows
+                            from the kind, and may be left out.
+                          maxLength: 253
+                          type: string
+                        kind:
+                          description: Kind is Service, HTTPRoute or GRPCRoute.
+                          enum:
+                          - Service
+                          - HTTPRoute
+                          - GRPCRoute
+                          type: string
+                        name:
+                          description: Name is the target's name.
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                          type: string
+                        sectionName:
+                          description: 'SectionName is the name of one port of a Service,
+                            or of one rule of a route. Default: all of them.'
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                          type: string
+                      required:
+                      - kind
+                      - name
+                      type: object
+                      x-kubernetes-validations:
+                      - fieldPath: .group
+                        message: 'the group does not fit the kind: leave it out'
+                        rule: '!has(self.group) || self.group == (self.kind == ''Service''
+                          ? '''' : ''gateway.networking.k8s.io'')'
+                    conditions:
+                      description: Conditions are Accepted and Ready.
+                      items:
+                        description: Condition contains details for one aspect of
+                          the current state of this API Resource.
+                        properties:
+                          lastTransitionTime:
+                            description: |-
+                              lastTransitionTime is the last time the condition transitioned from one status to another.
+                              This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                            format: date-time
+                            type: string
+                          message:
+                            description: |-
+                              message is a human readable message indicating details about the transition.
+                              This may be an empty string.
+                            maxLength: 32768
+                            type: string
+                          observedGeneration:
+                            description: |-
+                              observedGeneration represents the .metadata.generation that the condition was set based upon.
+                              For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                              with respect to the current state of the instance.
+                            format: int64
+                            minimum: 0
+                            type: integer
+                          reason:
+                            description: |-
+                              reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                              Producers of specific condition types may define expected values and meanings for this field,
+                              and whether the values are considered a guaranteed API.
+                              The value should be a CamelCase string.
+                              This field may not be empty.
+                            maxLength: 1024
+                            minLength: 1
+                            pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                            type: string
+                          status:
+                            description: status of the condition, one of True, False,
+                              Unknown.
+                            enum:
+                            - "True"
+                            - "False"
+                            - Unknown
+                            type: string
+                          type:
+                            description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                            maxLength: 316
+                            pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                            type: string
+                        required:
+                        - lastTransitionTime
+                        - message
+                        - reason
+                        - status
+                        - type
+                        type: object
+                      maxItems: 8
+                      type: array
+                      x-kubernetes-list-map-keys:
+                      - type
+                      x-kubernetes-list-type: map
+                    controllerName:
+                      description: ControllerName is hapax.dev/operator.
+                      maxLength: 253
+                      type: string
+                  required:
+                  - ancestorRef
+                  - controllerName
+                  type: object
+                maxItems: 16
+                type: array
+                x-kubernetes-list-type: atomic
               conditions:
-                description: Conditions are Accepted, Ready and Stalled.
+                description: |-
+                  Conditions are Accepted (nothing in the spec was refused), Ready (this generation is in force on every target),
+                  Stalled (a person must act) and, while there is something to warn of, Warning.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
