@@ -132,3 +132,16 @@ func (e Entry) Current(now time.Time) *Frame {
 	}
 	return &e.Frames[0]
 }
+
+// Expires is when Redis may drop the entry: once its record has expired, and its tokens too.
+func (e Entry) Expires() (last time.Time) {
+	if len(e.Frames) > 0 {
+		last = e.Frames[0].Expires
+	}
+	for _, spent := range e.Spent {
+		if spent.Until.After(last) {
+			last = spent.Until
+		}
+	}
+	return last
+}

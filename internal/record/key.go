@@ -3,6 +3,7 @@ package record
 import (
 	"crypto/sha256"
 	"encoding/base64"
+	"strings"
 )
 
 const keyDigestSize = 24
@@ -31,6 +32,9 @@ func (id ID) RedisKey() string {
 	sum := sha256.Sum256(appendField(id.appendScope(append(make([]byte, 0, 256), 'k'), id.Scope), id.Key))
 	return id.Prefix() + base64.RawURLEncoding.EncodeToString(sum[:keyDigestSize])
 }
+
+// NameIn returns the part of a record's Redis key that follows its space's prefix.
+func NameIn(redisKey string) string { return redisKey[strings.LastIndexByte(redisKey, ':')+1:] }
 
 func (s Space) appendScope(b []byte, scope []string) []byte {
 	b = appendField(appendField(b, s.Namespace), s.Keyspace)

@@ -33,15 +33,17 @@ const (
 // Event is one entry of failed_events. It holds nothing of a body.
 type Event struct {
 	// ID is the entry's place in the stream.
-	ID          string    `json:"id"`
-	Kind        EventKind `json:"event"`
-	Time        time.Time `json:"time"`
-	Key         string    `json:"key"`
-	ScopeDigest string    `json:"scopeDigest"`
-	Route       string    `json:"route"`
-	Method      string    `json:"method"`
-	Path        string    `json:"path"`
-	RequestID   string    `json:"requestId"`
+	ID   string    `json:"id"`
+	Kind EventKind `json:"event"`
+	Time time.Time `json:"time"`
+	// Record names the record to people who do not know its scope's values.
+	Record      string `json:"record"`
+	Key         string `json:"key"`
+	ScopeDigest string `json:"scopeDigest"`
+	Route       string `json:"route"`
+	Method      string `json:"method"`
+	Path        string `json:"path"`
+	RequestID   string `json:"requestId"`
 	// Cause is why the run failed; on a release or a resolve, why it had.
 	Cause record.Cause `json:"cause,omitempty"`
 	// Status is that of the answer, if there is one.
@@ -53,9 +55,9 @@ type Event struct {
 	Reason string `json:"reason,omitempty"`
 }
 
-func eventOf(kind EventKind, rec *record.Record, now time.Time) Event {
+func eventOf(kind EventKind, key string, rec *record.Record, now time.Time) Event {
 	e := Event{
-		Kind: kind, Time: now, Key: rec.Key, ScopeDigest: hex.EncodeToString(rec.ScopeDigest[:]),
+		Kind: kind, Time: now, Record: record.NameIn(key), Key: rec.Key, ScopeDigest: hex.EncodeToString(rec.ScopeDigest[:]),
 		Route: rec.Request.Route, Method: rec.Request.Method, Path: rec.Request.Path, RequestID: rec.Request.RequestID,
 		Cause: rec.Cause, Attempts: rec.Attempts, Created: rec.Created, Deadline: rec.Deadline,
 	}
@@ -68,7 +70,7 @@ func eventOf(kind EventKind, rec *record.Record, now time.Time) Event {
 func (e *Event) fields() []string {
 	return []string{
 		"version", eventVersion, "event", string(e.Kind), "time", e.Time.Format(time.RFC3339Nano),
-		"key", e.Key, "scopeDigest", e.ScopeDigest,
+		"record", e.Record, "key", e.Key, "scopeDigest", e.ScopeDigest,
 		"route", e.Route, "method", e.Method, "path", e.Path, "requestId", e.RequestID,
 		"cause", string(e.Cause), "status", strconv.Itoa(e.Status), "attempts", strconv.Itoa(e.Attempts),
 		"created", e.Created.Format(time.RFC3339Nano), "deadline", e.Deadline.Format(time.RFC3339Nano),
@@ -82,7 +84,8 @@ func parseEvent(message redis.XMessage) Event {
 	number := func(name string) int { n, _ := strconv.Atoi(text(name)); return n }
 	moment := func(name string) time.Time { t, _ := time.Parse(time.RFC3339Nano, text(name)); return t }
 	return Event{
-		ID: message.ID, Kind: EventKind(text("event")), Time: moment("time"), Key: text("key"), ScopeDigest: text("scopeDigest"),
+		ID: message.ID, Kind: EventKind(text("event")), Time: moment("time"),
+		Record: text("record"), Key: text("key"), ScopeDigest: text("scopeDigest"),
 		Route: text("route"), Method: text("method"), Path: text("path"), RequestID: text("requestId"),
 		Cause: record.Cause(text("cause")), Status: number("status"), Attempts: number("attempts"),
 		Created: moment("created"), Deadline: moment("deadline"), Reason: text("reason"),

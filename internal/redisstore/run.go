@@ -33,7 +33,7 @@ func (s *Store) Claim(ctx context.Context, c *record.Claim) (record.Verdict, err
 		return record.Verdict{}, s.leaveAlone(ctx, c, r, err)
 	}
 	if r.lapsed {
-		s.events.post(c.ID.Space, eventOf(KindFailed, earlier, r.now))
+		s.events.post(c.ID.Space, eventOf(KindFailed, key, earlier, r.now))
 	}
 	if r.outcome != won {
 		return record.Verdict{Found: earlier, Lapsed: r.lapsed, Now: r.now}, nil
@@ -92,7 +92,7 @@ func (s *Store) Finish(ctx context.Context, c *record.Claim, ending record.Endin
 	}
 	if r.outcome == done && ending.Stage() != record.StageCompleted {
 		if failed, err := summaryOf(r.entry, r.now); err == nil {
-			s.events.post(c.ID.Space, eventOf(KindFailed, failed, r.now))
+			s.events.post(c.ID.Space, eventOf(KindFailed, key, failed, r.now))
 		}
 	}
 	return r.ownership()

@@ -26,11 +26,15 @@ var (
 	finishLua string
 	//go:embed lua/release.lua
 	releaseLua string
+	//go:embed lua/swap.lua
+	swapLua string
 
 	claimScript   = redis.NewScript(entryLua + leaseLua + claimLua)
 	renewScript   = redis.NewScript(entryLua + leaseLua + renewLua)
 	finishScript  = redis.NewScript(entryLua + finishLua)
 	releaseScript = redis.NewScript(entryLua + releaseLua)
+	swapScript    = redis.NewScript(entryLua + swapLua)
+	readScript    = redis.NewScript(entryLua + "return {DONE, now, value or nil}")
 )
 
 // outcome is what a script did. The numbers are those at the top of entry.lua.

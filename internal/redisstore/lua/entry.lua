@@ -62,12 +62,15 @@ local running = stage == 'P' or stage == 'L'
 
 -- A full Redis refuses a script's first write if it may add data, but never a later one. So a run that has begun
 -- can insist, by a write that adds nothing.
-local function save(frames, expires, insist)
-  local entry, ttl = MAGIC .. char(#spent / TOKEN_SIZE) .. spent .. frames, max(expires, spentUntil) - now
+local function write(entry, ttl, insist)
   if insist then
     if not redis.pcall('SET', key, entry, 'PX', ttl).err then return entry end
     redis.call('PEXPIRE', key, ttl)
   end
   redis.call('SET', key, entry, 'PX', ttl)
   return entry
+end
+
+local function save(frames, expires, insist)
+  return write(MAGIC .. char(#spent / TOKEN_SIZE) .. spent .. frames, max(expires, spentUntil) - now, insist)
 end
