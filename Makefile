@@ -19,14 +19,14 @@ STAMP = -X hapax.dev/hapax/internal/cli.version=$(VERSION)
 BUILD_STATIC = CGO_ENABLED=0 GOFLAGS= go build -trimpath -ldflags '-s -w $(STAMP)'
 PACK_IMAGE = go -C hack/tools run ./image -binary '$(CURDIR)/dist/linux_$(ARCH)/hapax' -arch $(ARCH) -name '$(IMAGE)'
 
-.PHONY: help demo build test tools lint generate check-generated chaos bench e2e dist image push static clean
+.PHONY: help demo build test tools lint generate check-generated chaos soak bench e2e dist image push static clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^##@/ {print "\n" substr($$0, 5)} /^[a-z0-9-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' Makefile
 
 ##@ Try it
 
-demo: build ## Take a narrated tour through real Envoy (ARGS=--help lists its flags)
+demo: build ## Take a narrated tour through real Envoy (ARGS=--keep leaves it up)
 	@hack/tools.sh envoy
 	@bin/hapax demo $(ARGS)
 
@@ -61,12 +61,16 @@ check-generated: ## Fail if `make generate` would change a file
 ##@ Longer trials
 
 chaos: ## Check "at most once" under a seeded schedule of faults
+	@hack/tools.sh envoy redis-server redis-cli valkey-server
+	go test ./test/chaos -count 1 -timeout 90m -v -ginkgo.v -long $(ARGS)
+
+soak: ## Look for growth in memory and goroutines over ten minutes of load
 	@hack/tools.sh envoy redis-server redis-cli
-	go test -count 1 -timeout 60m -v ./test/chaos $(ARGS)
+	go test ./test/chaos -count 1 -timeout 90m -v -ginkgo.v -ginkgo.label-filter soak -soak 10m $(ARGS)
 
 bench: ## Measure Hapax beside Envoy alone and a filter that does nothing
 	@hack/tools.sh envoy redis-server redis-cli
-	go -C test/bench run . $(ARGS)
+	go run ./test/bench $(ARGS)
 
 e2e: ## Install, test, upgrade and uninstall the chart on the kubeconfig's cluster (VALUES=FILE names the image)
 	@hack/tools.sh helm kubectl
