@@ -58,6 +58,7 @@ const (
 // +kubebuilder:validation:XValidation:rule="self.type == 'Template' || !(self.value.contains('{') || self.value.contains('}'))",message="only a Template has {parameters}: set type: Template",fieldPath=".value"
 // +kubebuilder:validation:XValidation:rule="self.type != 'Template' || self.value.matches('^(/([^/{}]*|[{][-A-Za-z0-9_]+[}]))+$')",message="a parameter must be a whole segment, as in /wallets/{id}/deposits",fieldPath=".value"
 // +kubebuilder:validation:XValidation:rule="!self.value.contains('*')",message="* is not a wildcard here: use type PathPrefix, or a Template such as /wallets/{id}",fieldPath=".value"
+// +kubebuilder:validation:XValidation:rule="!self.value.contains('/:')",message="a parameter is written {id}, with type: Template; a real colon there is written %3A",fieldPath=".value"
 type PathMatch struct {
 	// Type is Exact, PathPrefix (whole segments: /pay covers /pay/1 but not /payments) or Template (each {parameter}
 	// stands for one segment).

@@ -55,7 +55,10 @@ func parseDecimal(literal []byte) decimal {
 }
 
 func parseExponent(text []byte) (exponent int64, ok bool) {
-	digits := bytes.TrimLeft(text, "+-0")
+	digits := text
+	for len(digits) > 0 && digits[0] <= '0' { // Both signs come before '0'.
+		digits = digits[1:]
+	}
 	if len(digits) > maxExponentDigits {
 		return 0, false
 	}

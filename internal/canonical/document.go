@@ -12,7 +12,7 @@ type Document struct {
 	nodes []node
 
 	// The parser's scratch space is kept here, to be pooled with the rest.
-	names     []nodeID
+	names     []sortKey
 	unescaped []byte
 }
 
@@ -31,7 +31,7 @@ type node struct {
 	next nodeID
 }
 
-var documents = sync.Pool{New: func() any { return new(Document) }}
+var documents = sync.Pool{New: func() any { return &Document{nodes: make([]node, 0, 2*MaxDepth)} }}
 
 // Release hands the document's memory to a later Parse. Neither it nor its values may be used again.
 func (d *Document) Release() { documents.Put(d) }

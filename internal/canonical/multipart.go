@@ -25,7 +25,8 @@ type Parts []Part
 // order.
 func ParseMultipart(body []byte, boundary string, isForm bool) (Parts, error) {
 	// The reader takes a body that is cut off inside a part's headers for a whole one.
-	if !bytes.HasSuffix(bytes.TrimRight(body, " \t\r\n"), []byte("--"+boundary+"--")) {
+	trimmed := bytes.TrimRight(body, " \t\r\n")
+	if lastLine := trimmed[bytes.LastIndexByte(trimmed, '\n')+1:]; string(lastLine) != "--"+boundary+"--" {
 		return nil, ErrMalformed
 	}
 	var parts Parts

@@ -40,8 +40,7 @@ func Parse(source []byte) (*Document, error) {
 	d := documents.Get().(*Document)
 	// No token can hold the NUL at the end, so every loop stops there without a test of its own.
 	d.text = append(append(slices.Grow(d.text[:0], len(source)+1), source...), 0)
-	d.nodes = slices.Grow(d.nodes[:0], mostNodes(source))
-	d.names = d.names[:0]
+	d.nodes, d.names = d.nodes[:0], d.names[:0]
 
 	end, err := d.parseValue(d.skipSpace(0), 0)
 	if err == nil && d.skipSpace(end) != len(source) {
@@ -54,10 +53,13 @@ func Parse(source []byte) (*Document, error) {
 	return d, nil
 }
 
-// mostNodes bounds the table from above, since growing it step by step would allocate several times its size.
-func mostNodes(source []byte) int {
-	count := func(b byte) int { return bytes.Count(source, []byte{b}) }
-	return 1 + min(count(',')+2*count(':')+count('['), len(source)/2)
+// reserve makes room for all that the text can hold, since growing step by step would allocate several times as much.
+func (d *Document) reserve() {
+	count := func(b byte) int { return bytes.Count(d.text, []byte{b}) }
+	members := min(count(':'), count('"')/2, len(d.text)/len(`"":0,`))
+	nodes := min(1+count(',')+count('[')+count('{')+members, len(d.text)/2)
+	d.nodes = slices.Grow(d.nodes, max(nodes-len(d.nodes), 0)+2)
+	d.names = slices.Grow(d.names, members)
 }
 
 func (d *Document) skipSpace(at int) int {
@@ -75,6 +77,10 @@ func (d *Document) add(start, end int) nodeID {
 
 // parseValue, like each parse method, takes the offset of a value's first byte and returns the one past its last.
 func (d *Document) parseValue(at, depth int) (int, error) {
+	// The slack is for the next member's name.
+	if cap(d.nodes)-len(d.nodes) < 2 {
+		d.reserve()
+	}
 	switch d.text[at] {
 	case '"':
 		return d.parseString(at)
@@ -130,7 +136,7 @@ func (d *Document) parseObject(at, depth int) (int, error) {
 	}
 	outer := len(d.names)
 	for {
-		d.names = append(d.names, nodeID(len(d.nodes)))
+		d.names = append(d.names, sortKey(len(d.nodes)))
 		end, err := d.parseMember(at, depth)
 		if err != nil {
 			return 0, err
@@ -160,18 +166,6 @@ func (d *Document) parseMember(at, depth int) (int, error) {
 		return 0, ErrMalformed
 	}
 	return d.parseValue(d.skipSpace(at+1), depth)
-}
-
-func (d *Document) linkSorted(object nodeID, names []nodeID) error {
-	slices.SortFunc(names, func(a, b nodeID) int { return bytes.Compare(d.content(a), d.content(b)) })
-	d.nodes[object].end = uint32(names[0])
-	for i, name := range names[1:] {
-		if bytes.Equal(d.content(names[i]), d.content(name)) {
-			return ErrDuplicate
-		}
-		d.nodes[names[i]].next = name
-	}
-	return nil
 }
 
 // plainInString tells the bytes that stand for themselves between quotes.

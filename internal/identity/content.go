@@ -50,13 +50,21 @@ func (r *Rules) decode(request *Request) (content, error) {
 			contentType.add(line.Value)
 		}
 	}
-	// Envoy joins repeated Content-Type lines with a comma.
-	mediaType, _, _ := strings.Cut(contentType.value, ";")
-	if contentType.disputed || strings.Contains(mediaType, ",") {
+	if contentType.disputed || isList(contentType.value) {
 		return content{}, errContentTypes
 	}
+	mediaType, _, _ := strings.Cut(contentType.value, ";")
 	body, err := r.decodeBody(request)
 	return content{bytes: body, format: formatOf(mediaType), contentType: contentType.value}, err
+}
+
+// isList reports whether Envoy has joined several Content-Type lines. A single one has commas only between quotes.
+func isList(contentType string) bool {
+	if !strings.Contains(contentType, ",") {
+		return false
+	}
+	_, _, err := mime.ParseMediaType(contentType)
+	return err != nil
 }
 
 func formatOf(mediaType string) format {

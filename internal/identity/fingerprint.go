@@ -1,43 +1,17 @@
 package identity
 
 import (
-	"errors"
-	"slices"
 	"strconv"
 	"strings"
 
-	"hapax.dev/hapax/api/v1alpha1"
 	"hapax.dev/hapax/internal/canonical"
 	"hapax.dev/hapax/internal/record"
 )
 
-// Fallback says why a body was hashed more strictly than the rules ask. It is a metric's label.
-type Fallback string
-
-// The fallbacks. The last two hash the whole body by its meaning, and the others hash its bytes.
-const (
-	FallbackMalformed       Fallback = "malformed"
-	FallbackDuplicateMember Fallback = "duplicate-member"
-	FallbackTooDeep         Fallback = "too-deep"
-	FallbackTooManyFields   Fallback = "too-many-fields"
-	FallbackTooLarge        Fallback = "unzips-too-large"
-	FallbackEncoding        Fallback = "unknown-encoding"
-	FallbackIncludeMissed   Fallback = "include-missed"
-	FallbackInexactFilter   Fallback = "inexact-filter"
-)
-
-// The stored format. Each way to read a query or a body has a tag, so that two ways never give one fingerprint.
+// The versions of the stored format.
 const (
 	canonicalVersion = "hapax/canonical/1"
 	rawVersion       = "hapax/raw/1"
-
-	tagNoBody    = '0'
-	tagAsSent    = 'r'
-	tagBytes     = 'b'
-	tagJSON      = 'j'
-	tagSelection = 's'
-	tagForm      = 'f'
-	tagMultipart = 'm'
 )
 
 // Fingerprint returns what tells this request from another with the same key.
@@ -47,10 +21,12 @@ func (r *Rules) Fingerprint(request *Request) (record.Fingerprint, Fallback) {
 	h.String(canonicalVersion)
 	h.String(request.Method)
 	h.String(normalPath(path))
-	r.addQuery(h, query)
+	r.readQuery(query).addTo(h)
 	r.addHeaders(h, request)
-	fallback := r.addBody(h, request)
-	return record.Fingerprint{Canonical: h.Sum(), Raw: r.rawFingerprint(request)}, fallback
+	body := r.readBody(request)
+	defer body.release()
+	body.addTo(h)
+	return record.Fingerprint{Canonical: h.Sum(), Raw: r.rawFingerprint(request)}, body.fallback
 }
 
 func (r *Rules) rawFingerprint(request *Request) [16]byte {
@@ -86,17 +62,6 @@ func normalPath(path string) string {
 	return strings.Join(pieces, "")
 }
 
-func (r *Rules) addQuery(h *canonical.Hash, query string) {
-	form, err := canonical.ParseForm(query)
-	if err != nil {
-		h.Tag(tagAsSent)
-		h.String(query)
-		return
-	}
-	h.Tag(tagForm)
-	slices.DeleteFunc(form, func(f canonical.Field) bool { return slices.Contains(r.ignoreQuery, f.Name) }).AddTo(h)
-}
-
 // addHeaders leaves no trace of a listed header that is absent, so listing a new one spares the requests without it.
 func (r *Rules) addHeaders(h *canonical.Hash, request *Request) {
 	for _, name := range r.headers {
@@ -108,97 +73,4 @@ func (r *Rules) addHeaders(h *canonical.Hash, request *Request) {
 		}
 	}
 	h.String("")
-}
-
-func (r *Rules) addBody(h *canonical.Hash, request *Request) Fallback {
-	if r.body == v1alpha1.BodyNone {
-		h.Tag(tagNoBody)
-		return ""
-	}
-	var fallback Fallback
-	if r.body == v1alpha1.BodyAuto {
-		body, err := r.decode(request)
-		if err == nil {
-			return r.addContent(h, body)
-		}
-		fallback = fallbackFor(err)
-	}
-	h.Tag(tagAsSent)
-	h.Bytes(request.Body)
-	return fallback
-}
-
-func (r *Rules) addContent(h *canonical.Hash, body content) Fallback {
-	var err error
-	switch {
-	case len(body.bytes) == 0, body.format == formatOpaque, body.format == formatUnlabelled:
-		addBytes(h, body.bytes)
-	case body.format == formatJSON:
-		var document *canonical.Document
-		if document, err = canonical.Parse(body.bytes); err == nil {
-			defer document.Release()
-			view, tag, fallback := r.view(document)
-			h.Tag(tag)
-			view.AddTo(h)
-			return fallback
-		}
-	case body.format == formatForm:
-		var form canonical.Form
-		if form, err = canonical.ParseForm(string(body.bytes)); err == nil {
-			h.Tag(tagForm)
-			form.AddTo(h)
-		}
-	default:
-		var parts canonical.Parts
-		if parts, err = body.parts(); err == nil {
-			h.Tag(tagMultipart)
-			parts.AddTo(h)
-		}
-	}
-	if err != nil {
-		addBytes(h, body.bytes)
-		return fallbackFor(err)
-	}
-	if len(r.include) > 0 {
-		return FallbackIncludeMissed
-	}
-	return ""
-}
-
-func addBytes(h *canonical.Hash, body []byte) {
-	h.Tag(tagBytes)
-	h.Bytes(body)
-}
-
-// view applies as much of include and exclude as can be trusted on this document.
-func (r *Rules) view(document *canonical.Document) (view canonical.View, tag byte, fallback Fallback) {
-	view, err := document.View(r.include, r.exclude)
-	switch {
-	case err == nil && len(r.include) > 0:
-		return view, tagSelection, ""
-	case err == nil:
-		return view, tagJSON, ""
-	case errors.Is(err, canonical.ErrNothingFound):
-		if view, err = document.View(nil, r.exclude); err == nil {
-			return view, tagJSON, FallbackIncludeMissed
-		}
-	}
-	return document.Whole(), tagJSON, FallbackInexactFilter
-}
-
-func fallbackFor(err error) Fallback {
-	switch {
-	case errors.Is(err, canonical.ErrDuplicate):
-		return FallbackDuplicateMember
-	case errors.Is(err, canonical.ErrTooDeep):
-		return FallbackTooDeep
-	case errors.Is(err, canonical.ErrTooManyFields):
-		return FallbackTooManyFields
-	case errors.Is(err, errTooLarge):
-		return FallbackTooLarge
-	case errors.Is(err, errEncoding):
-		return FallbackEncoding
-	default:
-		return FallbackMalformed
-	}
 }

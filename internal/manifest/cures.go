@@ -52,7 +52,10 @@ var cures = map[string]string{
 	"spec":             "add a spec with scope and routes",
 }
 
-var indexes = regexp.MustCompile(`\[\d+\]`)
+var (
+	indexes = regexp.MustCompile(`\[\d+\]`)
+	noField = (*field.Path)(nil).String()
+)
 
 // explain rewords the API server's errors so that each names its cure, and keeps the first for each field.
 func (s *schema) explain(fields map[string]any, unknown []string, errs field.ErrorList) field.ErrorList {
@@ -65,7 +68,8 @@ func (s *schema) explain(fields map[string]any, unknown []string, errs field.Err
 		seen[meant] = true
 	}
 	for _, err := range errs {
-		if !seen[err.Field] {
+		// A value that is neither a number nor a string also gets errors that name no field.
+		if echo := len(errs) > 1 && err.Field == noField; !echo && !seen[err.Field] {
 			seen[err.Field] = true
 			explained = append(explained, s.reword(err, valueAt(fields, err.Field)))
 		}

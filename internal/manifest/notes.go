@@ -3,6 +3,7 @@ package manifest
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
@@ -13,6 +14,12 @@ import (
 func notes(source *v1alpha1.IdempotencyPolicy, compiled *policy.Policy) (found field.ErrorList) {
 	if len(source.Spec.TargetRefs) == 0 {
 		found = append(found, remark("spec.targetRefs", "not set, which suits hapax run and hapax proxy -f; a cluster requires it"))
+	}
+	for i, scope := range source.Spec.Scope {
+		if scope.From == v1alpha1.ScopeFromHeader && strings.EqualFold(scope.Name, "Authorization") {
+			found = append(found, remark(fmt.Sprintf("spec.scope[%d]", i),
+				"a retry with a refreshed token would count as another caller's and run again: unless these credentials never change, use JWTClaim"))
+		}
 	}
 	for i, route := range compiled.Routes {
 		if first := slices.IndexFunc(compiled.Routes[:i], func(earlier *policy.Route) bool { return hides(earlier, route) }); first >= 0 {

@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -27,7 +28,7 @@ type object struct {
 }
 
 func readObjects(file string, data []byte) (objects []object, mistakes Findings) {
-	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	decoder := yaml.NewDecoder(bytes.NewReader(requoteJSON(data)))
 	for {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
@@ -50,6 +51,22 @@ func readObjects(file string, data []byte) (objects []object, mistakes Findings)
 		}
 		objects = append(objects, object{file, top, fields}.items()...)
 	}
+}
+
+var jsonString = regexp.MustCompile(`"([^"\\]|\\.)*"`)
+
+// requoteJSON rids a JSON file of the escapes that the YAML parser lacks, \/ and surrogate pairs, and keeps its lines.
+func requoteJSON(data []byte) []byte {
+	if !json.Valid(bytes.TrimPrefix(data, []byte("\uFEFF"))) {
+		return data
+	}
+	return jsonString.ReplaceAllFunc(data, func(quoted []byte) []byte {
+		var text string
+		if json.Unmarshal(quoted, &text) != nil {
+			return quoted
+		}
+		return strconv.AppendQuote(nil, text)
+	})
 }
 
 // fieldsOf reads a mapping as kubectl does, by YAML 1.1, in which a bare "no" is not a string.

@@ -1,0 +1,16 @@
+apiVersion: hapax.dev/v1alpha1
+kind: IdempotencyPolicy
+metadata: {name: payments}
+spec:
+  targetRefs: [{kind: Service, name: payments}]
+  scope: [{from: Header, name: X-User}]
+  routes: [{name: pay}]
+---
+apiVersion: hapax.dev/v1alpha1
+kind: IdempotencyPolicy
+metadata: {name: payments}
+spec:
+  targetRefs: [{kind: Service, name: payments}]
+  scope: [{from: Header, name: X-User}]
+  routes: [{name: pay}]
+  ttl: 1h

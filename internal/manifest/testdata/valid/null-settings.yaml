@@ -1,0 +1,10 @@
+apiVersion: hapax.dev/v1alpha1
+kind: IdempotencyPolicy
+metadata: {name: payments}
+spec:
+  targetRefs: [{kind: Service, name: payments}]
+  scope: [{from: Shared}]
+  routes: [{name: pay}]
+  ttl:
+  key:
+  releaseOn:
