@@ -22,7 +22,8 @@ func (r *Record) Content(redisKey string, keys *Keyring) []byte {
 	b = append(b, r.Fingerprint.Canonical[:]...)
 	b = append(b, r.Fingerprint.Raw[:]...)
 	b = append(b, r.ScopeDigest[:]...)
-	for _, field := range []string{r.Key, r.Request.Route, r.Request.Method, r.Request.Path, r.Request.RequestID, string(r.Cause)} {
+	b = appendIdentifier(appendIdentifier(b, r.Key), r.Request.RequestID)
+	for _, field := range []string{r.Request.Route, r.Request.Method, r.Request.Path, string(r.Cause)} {
 		b = appendField(b, field)
 	}
 	if r.Answer != nil {
@@ -68,8 +69,8 @@ func (f *Frame) decode(now time.Time) (rec *Record, sealed []byte, err error) {
 	r.fill(rec.Fingerprint.Canonical[:])
 	r.fill(rec.Fingerprint.Raw[:])
 	r.fill(rec.ScopeDigest[:])
-	rec.Key = r.field()
-	rec.Request = Request{Route: r.field(), Method: r.field(), Path: r.field(), RequestID: r.field()}
+	rec.Key = r.identifier()
+	rec.Request = Request{RequestID: r.identifier(), Route: r.field(), Method: r.field(), Path: r.field()}
 	rec.Cause = Cause(r.field())
 	if len(r.rest) > 0 {
 		rec.Answer = &Answer{Status: int(r.fixed(statusSize)), Omitted: Omission(r.field())}

@@ -5,16 +5,31 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/google/uuid"
+
 	"hapax.dev/hapax/internal/header"
 )
 
 const timeSize = 6
+
+// How an identifier is written. Most keys and request ids are UUIDs, and packing them saves a tenth of a record.
+const (
+	asText = 0
+	asUUID = 1
+)
 
 var errDamaged = fmt.Errorf("%w: it is damaged", ErrUnreadable)
 
 func appendCount(b []byte, n int) []byte { return binary.AppendUvarint(b, uint64(n)) }
 
 func appendField(b []byte, field string) []byte { return append(appendCount(b, len(field)), field...) }
+
+func appendIdentifier(b []byte, text string) []byte {
+	if id, err := uuid.Parse(text); err == nil && id.String() == text {
+		return append(append(b, asUUID), id[:]...)
+	}
+	return appendField(append(b, asText), text)
+}
 
 func appendFixed(b []byte, n int64, width int) []byte {
 	for shift := 8 * (width - 1); shift >= 0; shift -= 8 {
@@ -72,6 +87,15 @@ func (r *reader) count() int {
 }
 
 func (r *reader) field() string { return string(r.bytes(r.count())) }
+
+func (r *reader) identifier() string {
+	if r.fixed(1) == asText {
+		return r.field()
+	}
+	var id uuid.UUID
+	r.fill(id[:])
+	return id.String()
+}
 
 func (r *reader) headers() header.List {
 	n := r.count()

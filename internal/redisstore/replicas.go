@@ -33,7 +33,9 @@ func (s *Store) awaitReplicas(ctx context.Context, key string, leaseArgs []any) 
 		// The claim itself was applied, so this must not pass for record.ErrNotApplied.
 		return fmt.Errorf("waiting for replicas: %s", err.Error())
 	case acknowledged < int64(s.minReplicas):
-		return fmt.Errorf("only %d of %d Redis replicas acknowledged the claim", acknowledged, s.minReplicas)
+		err = fmt.Errorf("only %d of %d Redis replicas acknowledged the claim", acknowledged, s.minReplicas)
+		s.warnOfRefusal(ctx, err)
+		return err
 	default:
 		return renewed.ownership()
 	}

@@ -13,12 +13,15 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
+	"golang.org/x/time/rate"
 
 	"hapax.dev/hapax/internal/record"
 )
 
 // DefaultTimeout bounds one step in Redis, with its retries.
 const DefaultTimeout = time.Second
+
+const refusalLogInterval = 10 * time.Second
 
 // ErrNotFound marks a key that has no record.
 var ErrNotFound = errors.New("the key has no record")
@@ -54,6 +57,8 @@ type Store struct {
 	keys        *keysFile
 	breakers    *breakers
 	events      *eventQueue
+	log         *slog.Logger
+	refusals    rate.Sometimes
 	close       func() error
 }
 
@@ -76,7 +81,8 @@ func Open(opts Options) (*Store, error) {
 		return nil, err
 	}
 
-	s := &Store{client: client, timeout: opts.Timeout, minReplicas: opts.MinReplicas, keys: keys}
+	s := &Store{client: client, timeout: opts.Timeout, minReplicas: opts.MinReplicas, keys: keys, log: opts.Logger}
+	s.refusals.Interval = refusalLogInterval
 	s.breakers = newBreakers(client, opts.Timeout, opts.Logger)
 	s.events = newEventQueue(s.appendEvents, opts.Logger)
 	s.close = sync.OnceValue(func() error {
@@ -122,14 +128,23 @@ func (s *Store) eachPrimary(ctx context.Context, visit func(context.Context, *re
 
 // call takes one step on key, under the timeout and the breaker.
 func (s *Store) call(ctx context.Context, key string, step func(context.Context) error) error {
-	return explain(s.breakers.guard(ctx, key, func(ctx context.Context) error {
+	err := s.breakers.guard(ctx, key, func(ctx context.Context) error {
 		err := step(ctx)
 		// go-redis drops only the connection that met a demoted primary. The idle ones lead there too.
 		for redis.IsReadOnlyError(err) && ctx.Err() == nil && s.client.PoolStats().IdleConns > 0 {
 			err = step(ctx)
 		}
 		return err
-	}))
+	})
+	if err != nil && isReply(err) {
+		s.warnOfRefusal(ctx, explain(err))
+	}
+	return explain(err)
+}
+
+// warnOfRefusal logs now and then why a Redis that answers takes no step. The breakers log silence.
+func (s *Store) warnOfRefusal(ctx context.Context, err error) {
+	s.refusals.Do(func() { s.log.WarnContext(ctx, "Redis refused a step", "error", err) })
 }
 
 func explain(err error) error {

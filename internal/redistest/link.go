@@ -32,7 +32,7 @@ type Command []string
 type Link struct {
 	Addr string
 
-	target    string
+	target    atomic.Pointer[string]
 	intercept atomic.Pointer[func(Command) Fate]
 	open      sync.Map // net.Conn → nothing
 }
@@ -42,7 +42,8 @@ func NewLink(target string) *Link {
 	ginkgo.GinkgoHelper()
 	listener, err := new(net.ListenConfig).Listen(context.Background(), "tcp", "127.0.0.1:0")
 	gomega.Expect(err).NotTo(gomega.HaveOccurred())
-	l := &Link{Addr: listener.Addr().String(), target: target}
+	l := &Link{Addr: listener.Addr().String()}
+	l.Retarget(target)
 	l.Heal()
 	ginkgo.DeferCleanup(l.CutAll)
 	ginkgo.DeferCleanup(listener.Close)
@@ -66,6 +67,9 @@ func (l *Link) URL() string { return "redis://" + l.Addr }
 // arrives if its sender has given up.
 func (l *Link) Intercept(decide func(Command) Fate) { l.intercept.Store(&decide) }
 
+// Retarget sends new connections to another server, as a Service does, and leaves the open ones as they are.
+func (l *Link) Retarget(target string) { l.target.Store(&target) }
+
 // Heal delivers everything again.
 func (l *Link) Heal() { l.Intercept(func(Command) Fate { return Deliver }) }
 
@@ -80,7 +84,7 @@ func (l *Link) carry(client net.Conn) {
 	l.open.Store(client, nil)
 	defer l.open.Delete(client)
 	defer client.Close()
-	server, err := new(net.Dialer).DialContext(context.Background(), "tcp", l.target)
+	server, err := new(net.Dialer).DialContext(context.Background(), "tcp", *l.target.Load())
 	if err != nil {
 		return
 	}
