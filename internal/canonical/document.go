@@ -34,7 +34,13 @@ type node struct {
 var documents = sync.Pool{New: func() any { return &Document{nodes: make([]node, 0, 2*MaxDepth)} }}
 
 // Release hands the document's memory to a later Parse. Neither it nor its values may be used again.
-func (d *Document) Release() { documents.Put(d) }
+func (d *Document) Release() {
+	// Small requests would keep a huge document in use, and so alive, for good.
+	const mostText, mostNodes = 2 << 20, 1 << 18
+	if cap(d.text) <= mostText && cap(d.nodes) <= mostNodes {
+		documents.Put(d)
+	}
+}
 
 func (d *Document) kind(id nodeID) byte { return d.text[d.nodes[id].start] }
 

@@ -56,8 +56,11 @@ func (h *Hash) Bytes(b []byte) {
 func (h *Hash) Sum() [sha256.Size]byte {
 	h.flush()
 	sum := [sha256.Size]byte(h.sha.Sum(h.pending))
-	h.sha.Reset()
-	hashes.Put(h)
+	// A buffer that one long string has grown is not worth keeping.
+	if cap(h.pending) <= 2*hashBufferSize {
+		h.sha.Reset()
+		hashes.Put(h)
+	}
 	return sum
 }
 

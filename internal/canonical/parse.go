@@ -34,8 +34,11 @@ func LooksLikeJSON(source []byte) bool {
 // lone surrogates.
 func Parse(source []byte) (*Document, error) {
 	source = bytes.TrimPrefix(source, []byte(byteOrderMark))
-	if len(source) >= math.MaxInt32 || !utf8.Valid(source) {
+	if len(source) >= math.MaxInt32 {
 		return nil, ErrMalformed
+	}
+	if !utf8.Valid(source) {
+		return nil, fmt.Errorf("%w: JSON must be UTF-8", ErrMalformed)
 	}
 	d := documents.Get().(*Document)
 	// No token can hold the NUL at the end, so every loop stops there without a test of its own.
@@ -43,12 +46,12 @@ func Parse(source []byte) (*Document, error) {
 	d.nodes, d.names = d.nodes[:0], d.names[:0]
 
 	end, err := d.parseValue(d.skipSpace(0), 0)
-	if err == nil && d.skipSpace(end) != len(source) {
+	if end = d.skipSpace(end); err == nil && end != len(source) {
 		err = ErrMalformed
 	}
 	if err != nil {
 		d.Release()
-		return nil, err
+		return nil, fmt.Errorf("%w, near byte %d", err, end)
 	}
 	return d, nil
 }
@@ -75,7 +78,8 @@ func (d *Document) add(start, end int) nodeID {
 	return nodeID(len(d.nodes) - 1)
 }
 
-// parseValue, like each parse method, takes the offset of a value's first byte and returns the one past its last.
+// parseValue, like each parse method, takes the offset of a value's first byte and returns the one past its last,
+// or else that of the error.
 func (d *Document) parseValue(at, depth int) (int, error) {
 	// The slack is for the next member's name.
 	if cap(d.nodes)-len(d.nodes) < 2 {
@@ -101,7 +105,7 @@ func (d *Document) parseValue(at, depth int) (int, error) {
 
 func (d *Document) parseArray(at, depth int) (int, error) {
 	if depth > MaxDepth {
-		return 0, ErrTooDeep
+		return at, ErrTooDeep
 	}
 	array := d.add(at, 0)
 	if at = d.skipSpace(at + 1); d.text[at] == ']' {
@@ -112,7 +116,7 @@ func (d *Document) parseArray(at, depth int) (int, error) {
 		element := len(d.nodes)
 		end, err := d.parseValue(at, depth)
 		if err != nil {
-			return 0, err
+			return end, err
 		}
 		switch at = d.skipSpace(end); d.text[at] {
 		case ',':
@@ -121,14 +125,14 @@ func (d *Document) parseArray(at, depth int) (int, error) {
 		case ']':
 			return at + 1, nil
 		default:
-			return 0, ErrMalformed
+			return at, ErrMalformed
 		}
 	}
 }
 
 func (d *Document) parseObject(at, depth int) (int, error) {
 	if depth > MaxDepth {
-		return 0, ErrTooDeep
+		return at, ErrTooDeep
 	}
 	object := d.add(at, 0)
 	if at = d.skipSpace(at + 1); d.text[at] == '}' {
@@ -139,7 +143,7 @@ func (d *Document) parseObject(at, depth int) (int, error) {
 		d.names = append(d.names, sortKey(len(d.nodes)))
 		end, err := d.parseMember(at, depth)
 		if err != nil {
-			return 0, err
+			return end, err
 		}
 		switch at = d.skipSpace(end); d.text[at] {
 		case ',':
@@ -149,21 +153,21 @@ func (d *Document) parseObject(at, depth int) (int, error) {
 			d.names = d.names[:outer]
 			return at + 1, err
 		default:
-			return 0, ErrMalformed
+			return at, ErrMalformed
 		}
 	}
 }
 
 func (d *Document) parseMember(at, depth int) (int, error) {
 	if d.text[at] != '"' {
-		return 0, ErrMalformed
+		return at, ErrMalformed
 	}
 	at, err := d.parseString(at)
 	if err != nil {
-		return 0, err
+		return at, err
 	}
 	if at = d.skipSpace(at); d.text[at] != ':' {
-		return 0, ErrMalformed
+		return at, ErrMalformed
 	}
 	return d.parseValue(d.skipSpace(at+1), depth)
 }
@@ -189,7 +193,7 @@ func (d *Document) parseString(start int) (int, error) {
 			d.add(start, at)
 			return at + 1, nil
 		case text[at] != '\\' || text[at+1] == 0:
-			return 0, ErrMalformed
+			return at, ErrMalformed
 		}
 		escaped = true
 	}
@@ -206,7 +210,7 @@ func (d *Document) addUnescaped(start, end int) (err error) {
 func (d *Document) parseWord(at int, word string) (int, error) {
 	end := min(at+len(word), len(d.text))
 	if string(d.text[at:end]) != word {
-		return 0, ErrMalformed
+		return at, ErrMalformed
 	}
 	d.add(at, end)
 	return end, nil
@@ -233,7 +237,7 @@ func (d *Document) parseNumber(start int) (int, error) {
 		at, ok = skipDigits(text, at)
 	}
 	if !ok {
-		return 0, ErrMalformed
+		return at, ErrMalformed
 	}
 	d.add(start, at)
 	return at, nil

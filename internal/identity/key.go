@@ -160,7 +160,7 @@ func (r *Rules) findPartKeys(body content, key *agreement) error {
 }
 
 func unreadable(cause error) error {
-	return fmt.Errorf("the idempotency key cannot be read from the body, as %w: correct the body and send it again", cause)
+	return fmt.Errorf("the idempotency key cannot be read from the body (%w): correct the body and send it again", cause)
 }
 
 // agreement collects a value that a request may state more than once.

@@ -69,16 +69,18 @@ var _ = Describe("Load", func() {
 	})
 
 	DescribeTable("refuses a file", func(text, want string) {
-		Expect(load(text)).Error().To(MatchError(HavePrefix(want)))
+		Expect(load(text)).Error().To(MatchError(ContainSubstring(want)))
 	},
 		Entry("that is empty", "", "policy.yaml: no policy here"),
 		Entry("of other kinds only", service, "policy.yaml: no policy here"),
 		Entry("of prose", "hello\n", "policy.yaml:1: not a Kubernetes object"),
 		Entry("that a stray --- cuts in two", minimal+"---\n  ttl: 1h\n", "policy.yaml:8: this document has no apiVersion and kind"),
-		Entry("with two policies and no --- between them", minimal+minimal, "policy.yaml:7: not valid YAML (mapping key"),
+		Entry("with two policies and no --- between them", minimal+minimal, "policy.yaml:7: not valid YAML or JSON (mapping key"),
 		Entry("with one name twice", minimal+"---\n"+minimal, `policy.yaml:10: metadata.name: "payments" is not valid: an earlier policy`),
 		Entry("with a tab", minimal+"\tttl: 1h\n", "policy.yaml:7: not valid YAML"),
-		Entry("in Latin-1", minimal+"# caf\xe9 au lait\n", "policy.yaml: not valid YAML (invalid trailing UTF-8 octet): save the file as UTF-8"),
+		Entry("with a no-break space", strings.Replace(minimal, "kind: ", "kind:\u00a0", 1), "no-break spaces"),
+		Entry("in a Markdown fence", "```yaml\n"+minimal+"```\n", "remove the lines that start with ```"),
+		Entry("in Latin-1", minimal+"# caf\xe9 au lait\n", "policy.yaml: not valid YAML or JSON (invalid trailing UTF-8 octet): save the file as UTF-8"),
 		Entry("with a mistake in a later document", service+"---\n"+minimal+"  ttl: 1d\n", "policy.yaml:11: spec.ttl"),
 		Entry("with a mistake in a List", "kind: List\napiVersion: v1\nitems:\n- "+strings.ReplaceAll(minimal, "\n", "\n  ")+"  ttl: 1d\n", "policy.yaml:10: spec.ttl"),
 		Entry("with an escape sequence, harmlessly", minimal+`  "\e[2J": 1`, "policy.yaml:4: spec.\uFFFD[2J: unknown field"),

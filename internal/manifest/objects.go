@@ -34,7 +34,7 @@ func readObjects(file string, data []byte) (objects []object, mistakes Findings)
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return objects, mistakes
 		} else if err != nil {
-			return objects, append(mistakes, syntaxMistake(file, err))
+			return objects, append(mistakes, syntaxMistake(file, data, err))
 		}
 		top := document.Content[0]
 		if top.Tag == "!!null" {
@@ -46,7 +46,7 @@ func readObjects(file string, data []byte) (objects []object, mistakes Findings)
 		}
 		fields, err := fieldsOf(top)
 		if err != nil {
-			mistakes = append(mistakes, syntaxMistake(file, err))
+			mistakes = append(mistakes, syntaxMistake(file, data, err))
 			continue
 		}
 		objects = append(objects, object{file, top, fields}.items()...)
@@ -101,20 +101,31 @@ func (o object) items() []object {
 
 var yamlLine = regexp.MustCompile(`line (\d+): (.*)`)
 
-func syntaxMistake(file string, err error) Finding {
+func syntaxMistake(file string, data []byte, err error) Finding {
 	mistake := Finding{File: file, Message: strings.TrimPrefix(err.Error(), "yaml: ")}
 	if match := yamlLine.FindStringSubmatch(mistake.Message); match != nil {
 		mistake.Line, _ = strconv.Atoi(match[1])
 		mistake.Message = match[2]
 	}
-	cure := "check the indentation near here, use no tabs, and quote any value that has one of * [ ] { } , : #"
-	if strings.Contains(mistake.Message, "already defined") {
-		cure = "keep one of the two, or put --- between objects"
-	} else if strings.Contains(mistake.Message, "UTF-") || strings.Contains(mistake.Message, "control characters") {
-		cure = "save the file as UTF-8 text"
-	}
-	mistake.Message = fmt.Sprintf("not valid YAML (%s): %s", mistake.Message, cure)
+	mistake.Message = fmt.Sprintf("not valid YAML or JSON (%s): %s", mistake.Message, syntaxCure(mistake.Message, data))
 	return mistake
+}
+
+var foreignMarkup = regexp.MustCompile("(?m)^\\s*(```|//)")
+
+func syntaxCure(message string, data []byte) string {
+	switch {
+	case strings.Contains(message, "already defined"):
+		return "keep one of the two, or put --- between objects"
+	case strings.Contains(message, "UTF-"), strings.Contains(message, "control characters"):
+		return "save the file as UTF-8 text"
+	case bytes.ContainsRune(data, '\u00a0'):
+		return "the file has no-break spaces, as text copied from a web page may: replace them with plain ones"
+	case foreignMarkup.Match(data):
+		return "remove the lines that start with ``` or //"
+	default:
+		return "check the indentation near here, use no tabs, and quote any value that has one of * [ ] { } , : #"
+	}
 }
 
 // recognize tells a policy from another object. A near miss is an error, or a typo would leave a route unprotected.

@@ -7,4 +7,4 @@ spec:
   routes: [{name: pay}]
   ttl: 1h
   ttl: 2h
-# error: 9: not valid YAML (mapping key "ttl" already defined at line 8): keep one of the two, or put --- between objects
+# error: 9: not valid YAML or JSON (mapping key "ttl" already defined at line 8): keep one of the two, or put --- between objects
