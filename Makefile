@@ -11,6 +11,7 @@ IMAGE ?= hapax:$(shell sed -n 's/^appVersion: //p' charts/hapax/Chart.yaml)
 ARCH ?= $(shell go env GOARCH)
 PLATFORMS ?= $(shell go env GOOS)/$(ARCH)
 PACKAGES ?= ./...
+VALUES ?= charts/hapax/values.yaml
 # The race detector needs a C compiler.
 RACE ?= $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 
@@ -74,7 +75,7 @@ bench: ## Measure Hapax beside Envoy alone and a filter that does nothing
 
 e2e: ## Install, test, upgrade and uninstall the chart on the kubeconfig's cluster (VALUES=FILE names the image)
 	@hack/tools.sh helm kubectl
-	go test -count 1 -timeout 30m -tags e2e -v ./test/e2e -ginkgo.v -values '$(abspath $(VALUES))' $(ARGS)
+	go test -tags e2e ./test/e2e -count 1 -timeout 30m -v -ginkgo.v -values '$(abspath $(VALUES))' $(ARGS)
 
 ##@ Release
 

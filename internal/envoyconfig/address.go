@@ -36,17 +36,12 @@ func ParseAddress(text string) (Address, error) {
 	return Address{Host: cmp.Or(host, "0.0.0.0"), Port: uint16(port)}, nil
 }
 
-// Network and Dial are the arguments of net.Listen and net.Dial.
-func (a Address) Network() string {
+// String is what ParseAddress reads.
+func (a Address) String() string {
 	if a.Socket != "" {
-		return "unix"
+		return "unix:" + a.Socket
 	}
-	return "tcp"
-}
-
-// Dial is the address in the form that goes with Network.
-func (a Address) Dial() string {
-	return cmp.Or(a.Socket, net.JoinHostPort(a.Host, strconv.Itoa(int(a.Port))))
+	return net.JoinHostPort(a.Host, strconv.Itoa(int(a.Port)))
 }
 
 // NeedsDNS reports whether the host is a name.

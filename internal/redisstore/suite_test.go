@@ -3,6 +3,7 @@ package redisstore_test
 import (
 	"context"
 	"crypto/rand"
+	"flag"
 	"os"
 	"path/filepath"
 	"testing"
@@ -23,7 +24,11 @@ func TestRedisStore(t *testing.T) {
 	RunSpecs(t, "redisstore")
 }
 
-var ctx = context.Background()
+var (
+	ctx = context.Background()
+
+	measure = flag.Bool("measure", false, "also measure what records cost Redis")
+)
 
 // instant is a lease, timeout or ttl that the spec is going to outwait.
 const instant = time.Millisecond

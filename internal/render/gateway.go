@@ -1,0 +1,97 @@
+package render
+
+import (
+	"errors"
+	"net/http"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+
+	"hapax.dev/hapax/internal/envoygateway"
+	"hapax.dev/hapax/internal/label"
+	"hapax.dev/hapax/internal/plan"
+	"hapax.dev/hapax/internal/wire"
+)
+
+// The kinds that support an EnvoyExtensionPolicy, in the operator's namespace.
+var (
+	ServiceKind        = corev1.SchemeGroupVersion.WithKind("Service")
+	ReferenceGrantKind = schema.GroupVersionKind{Group: gatewayv1.GroupName, Version: "v1beta1", Kind: "ReferenceGrant"}
+)
+
+// The default stops at 1,024 requests. The proxy has limits of its own, with a clearer answer.
+const gatewayConcurrency = 100_000
+
+func gatewayObjects(install *plan.Install, target *plan.Target) (Objects, error) {
+	service, serviceErr := tokenService(install, target)
+	grant, grantErr := referenceGrant(install, target)
+	attachment, attachmentErr := extensionPolicy(install, target)
+	return Objects{Support: []*unstructured.Unstructured{service, grant}, Attachment: attachment}, errors.Join(serviceErr, grantErr, attachmentErr)
+}
+
+func tokenMeta(install *plan.Install, target *plan.Target) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Namespace: install.Namespace, Name: target.Token, Labels: label.For(label.Support, target.Namespace)}
+}
+
+// tokenService exists for its name, which Envoy Gateway sends as the authority of each stream. So that no pod can
+// learn the name, it has no address or endpoint for DNS to tell of, and Istio keeps it from every sidecar.
+func tokenService(install *plan.Install, target *plan.Target) (*unstructured.Unstructured, error) {
+	meta := tokenMeta(install, target)
+	meta.Annotations = map[string]string{"networking.istio.io/exportTo": "~"}
+	return newObject(ServiceKind, meta, corev1.ServiceSpec{
+		ClusterIP: corev1.ClusterIPNone,
+		Ports:     []corev1.ServicePort{{Name: "grpc", Protocol: corev1.ProtocolTCP, Port: install.ProxyPort, TargetPort: intstr.FromInt32(install.ProxyPort)}},
+	})
+}
+
+func referenceGrant(install *plan.Install, target *plan.Target) (*unstructured.Unstructured, error) {
+	from, service := envoygateway.ExtensionPolicyKind, gatewayv1.Kind(ServiceKind.Kind)
+	return newObject(ReferenceGrantKind, tokenMeta(install, target), gatewayv1.ReferenceGrantSpec{
+		From: []gatewayv1.ReferenceGrantFrom{{Group: gatewayv1.Group(from.Group), Kind: gatewayv1.Kind(from.Kind), Namespace: gatewayv1.Namespace(target.Namespace)}},
+		To: []gatewayv1.ReferenceGrantTo{
+			{Kind: service, Name: new(gatewayv1.ObjectName(target.Token))},
+			{Kind: service, Name: new(gatewayv1.ObjectName(install.ProxyService))},
+		},
+	})
+}
+
+// extensionPolicy spells out the schema's defaults, so that what is stored compares equal to it.
+func extensionPolicy(install *plan.Install, target *plan.Target) (*unstructured.Unstructured, error) {
+	backend := func(name string, weight int32) gatewayv1.BackendRef {
+		return gatewayv1.BackendRef{Weight: &weight, BackendObjectReference: gatewayv1.BackendObjectReference{
+			Group: new(gatewayv1.Group("")), Kind: new(gatewayv1.Kind(ServiceKind.Kind)),
+			Namespace: new(gatewayv1.Namespace(install.Namespace)), Name: gatewayv1.ObjectName(name), Port: new(install.ProxyPort),
+		}}
+	}
+	route := gatewayv1.LocalPolicyTargetReferenceWithSectionName{LocalPolicyTargetReference: gatewayv1.LocalPolicyTargetReference{
+		Group: gatewayv1.GroupName, Kind: gatewayv1.Kind(target.Route.Kind), Name: gatewayv1.ObjectName(target.Route.Name),
+	}}
+	if target.Route.Rule != "" {
+		route.SectionName = new(gatewayv1.SectionName(target.Route.Rule))
+	}
+
+	return newObject(envoygateway.ExtensionPolicyKind, attachmentMeta(target), envoygateway.ExtensionPolicySpec{
+		TargetRefs: []gatewayv1.LocalPolicyTargetReferenceWithSectionName{route},
+		ExtProc: []envoygateway.ExtProc{{
+			// The first backend gives the authority. With weight 0 it needs no endpoints, and gets no traffic.
+			BackendRefs: []gatewayv1.BackendRef{backend(target.Token, 0), backend(install.ProxyService, 1)},
+			BackendSettings: envoygateway.BackendSettings{CircuitBreaker: envoygateway.CircuitBreaker{
+				MaxConnections: gatewayConcurrency, MaxPendingRequests: gatewayConcurrency,
+				MaxParallelRequests: gatewayConcurrency, MaxParallelRetries: gatewayConcurrency,
+			}},
+			// Only full duplex gets a body past the gateway's 32 KiB buffer, and Envoy Gateway forbids failOpen with it.
+			FailOpen:       false,
+			StatusOnError:  http.StatusServiceUnavailable,
+			MessageTimeout: "30s",
+			ProcessingMode: envoygateway.ProcessingMode{
+				Request:  envoygateway.Phase{Body: "FullDuplexStreamed", Attributes: []string{wire.AttributeRouteName, wire.AttributePeer}},
+				Response: envoygateway.Phase{Body: "Streamed", Attributes: []string{wire.AttributeDetails, wire.AttributeAttempts}},
+			},
+			Metadata: envoygateway.Metadata{AccessibleNamespaces: []string{wire.JWTNamespace}, WritableNamespaces: []string{wire.Namespace}},
+		}},
+	})
+}
