@@ -49,7 +49,7 @@ func (g UninstallGuard) Check(ctx context.Context) error {
 			return err
 		}
 		if time.Now().After(deadline) {
-			return refusal("the operator has yet to remove these. See that it is running, then uninstall again", left)
+			return refusal("the operator keeps these until the last run can have ended. See that it is running, and uninstall again later", left)
 		}
 		select {
 		case <-ctx.Done():

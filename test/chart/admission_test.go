@@ -3,39 +3,14 @@ package chart_test
 import (
 	"context"
 	"os/exec"
-	"path/filepath"
-	"strings"
-	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/envtest"
 )
 
-var _ = Describe("An API server that enforces restricted Pod Security", Ordered, func() {
-	var cluster client.Client
-
-	BeforeAll(func(ctx context.Context) {
-		istio := strings.TrimSpace(string(output(exec.Command("go", "list", "-m", "-f", "{{.Dir}}", "istio.io/api"))))
-		environment := &envtest.Environment{
-			CRDDirectoryPaths:        []string{filepath.Join(istio, "kubernetes", "customresourcedefinitions.gen.yaml")},
-			ErrorIfCRDPathMissing:    true,
-			ControlPlaneStartTimeout: 2 * time.Minute,
-			ControlPlaneStopTimeout:  2 * time.Minute,
-		}
-		config, err := environment.Start()
-		Expect(err).NotTo(HaveOccurred())
-		DeferCleanup(environment.Stop)
-		cluster, err = client.New(config, client.Options{FieldValidation: metav1.FieldValidationStrict})
-		Expect(err).NotTo(HaveOccurred())
-		Expect(cluster.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{
-			Name: namespace, Labels: map[string]string{"pod-security.kubernetes.io/enforce": "restricted"},
-		}})).To(Succeed())
-	})
-
+var _ = Describe("An API server that enforces restricted Pod Security", func() {
 	// Pod Security only warns of a workload, and this cluster has no controller to make its pods.
 	admit := func(ctx context.Context, name string, pod corev1.Pod) error {
 		pod.Name, pod.Namespace = name, namespace
@@ -52,7 +27,7 @@ var _ = Describe("An API server that enforces restricted Pod Security", Ordered,
 		for name, object := range all {
 			// The Prometheus Operator's CRDs are not at hand.
 			if object.GroupVersionKind().Group != "monitoring.coreos.com" && object.GetKind() != "Namespace" {
-				Expect(cluster.Create(ctx, object.DeepCopy(), client.DryRunAll)).To(Succeed(), name)
+				Expect(apply(ctx, object, client.DryRunAll)).To(Succeed(), name)
 			}
 		}
 		Expect(all.pods()).To(HaveLen(pods))

@@ -1,8 +1,6 @@
 package chart_test
 
 import (
-	"os"
-	"os/exec"
 	"slices"
 	"strings"
 	"time"
@@ -123,12 +121,10 @@ var _ = Describe("The chart", func() {
 	DescribeTable("renders only commands, flags and variables that the binary has", func(name string, args ...string) {
 		container := render(args...).pods()[name].Spec.Containers[0]
 		// The flags are parsed, values and all, before --help is heeded.
-		hapax := exec.Command(os.Args[0], append(slices.Clone(container.Args), "--help")...)
-		hapax.Env = append(os.Environ(), asHapax+"=1")
-		help := string(output(hapax))
+		help := string(output(hapax(append(slices.Clone(container.Args), "--help")...)))
 
 		command := slices.DeleteFunc(container.Args, func(arg string) bool { return strings.HasPrefix(arg, "-") })
-		Expect(help).To(ContainSubstring("hapax %s [flags]", strings.Join(command, " ")))
+		Expect(help).To(MatchRegexp(`Usage:\s+hapax %s .*\[flags\]`, strings.Join(command, " ")))
 		for _, variable := range container.Env {
 			if strings.HasPrefix(variable.Name, "HAPAX_") {
 				Expect(help).To(ContainSubstring("[$%s]", variable.Name))

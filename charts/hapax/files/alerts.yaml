@@ -1,5 +1,5 @@
-# A counter's series first appears with the value 1, in which increase() sees no change. So the alerts that must not miss
-# a single event also look for series that are new.
+# A new replica can count an event before its first scrape, and increase() sees no change in a series that starts at 1.
+# So the alerts that must not miss a single event also look for series that are new.
 
 - alert: HapaxOutcomeUnknown
   expr: |
