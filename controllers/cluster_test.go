@@ -44,6 +44,7 @@ type testCluster struct {
 	asProxy   *rest.Config
 	replicas  []*testReplica
 	operator  func()
+	writes    writeLog
 }
 
 func (c *testCluster) start() {
@@ -77,6 +78,7 @@ func (c *testCluster) start() {
 		TokenSecret: "hapax-token", RedisSecret: "hapax-redis", SelfTestSecret: "hapax-self-test",
 		IstioRootNamespace: "istio-system", TrustDomain: "cluster.local", ClusterDomain: "cluster.local", EnvoyDrain: time.Second,
 	}
+	c.options.Config.Wrap(c.writes.wrap)
 	c.asProxy = c.userWith("../config/rbac/proxy_role.yaml")
 	c.replicas = []*testReplica{c.startReplica("proxy-0"), c.startReplica("proxy-1")}
 	c.startOperator()

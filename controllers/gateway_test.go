@@ -82,8 +82,8 @@ var _ = Describe("A policy on a route", func() {
 	It("mirrors Envoy Gateway's verdict, and says that it runs Inline", func() {
 		protect()
 		Expect(shop.condition("wallet", "Ready")()).To(ContainSubstring("Inline"))
-		judge(shop.attachment(), "False", "Invalid", "no ready endpoints")
-		shop.expectUnready("wallet", "GatewayRejected", "(Invalid): no ready endpoints")
+		judge(shop.attachment(), "False", "Invalid", "service "+tokenOf(shop.attachment())+" not found")
+		shop.expectUnready("wallet", "GatewayRejected", "(Invalid): service <token> not found")
 	})
 
 	It("takes an edit without changing the gateway's configuration", func() {
@@ -138,7 +138,7 @@ var _ = Describe("A policy on a route", func() {
 apiVersion: gateway.envoyproxy.io/v1alpha1
 kind: EnvoyExtensionPolicy
 metadata: {name: waf}
-spec: {targetRefs: [{group: gateway.networking.k8s.io, kind: Gateway, name: edge}], wasm: [{name: waf}]}`)[0]
+spec: {targetRefs: [{group: gateway.networking.k8s.io, kind: Gateway, name: edge}], lua: [{type: Inline, inline: "-- the firewall"}]}`)[0]
 		shop.create(policyManifest("wallet", walletRoute, "deposit"))
 		shop.expectUnready("wallet", "ForeignPolicy", string(shop)+"/waf applies to Gateway edge")
 		Expect(shop.attachments()).To(BeEmpty())
@@ -147,7 +147,7 @@ spec: {targetRefs: [{group: gateway.networking.k8s.io, kind: Gateway, name: edge
 		Eventually(shop.attachments).Should(HaveLen(1))
 	})
 
-	It("warns while it runs before authorization, and that it cannot fail open", func() {
+	It("warns while it runs before authorization, or the gateway retries", func() {
 		protect()
 		Expect(shop.condition("wallet", "Warning")()).To(And(HavePrefix("True RunsBeforeAuthorization"), ContainSubstring("filterOrder")))
 
@@ -162,8 +162,34 @@ spec:
   - {name: envoy.filters.http.ext_proc, after: envoy.filters.http.ratelimit}`)
 		Eventually(shop.condition("wallet", "Warning")).Should(BeEmpty())
 
+		shop.create(`
+apiVersion: gateway.envoyproxy.io/v1alpha1
+kind: BackendTrafficPolicy
+metadata: {name: again}
+spec: {targetRefs: [{group: gateway.networking.k8s.io, kind: Gateway, name: edge}], retry: {numRetries: 3}}`)
+		Eventually(shop.condition("wallet", "Warning")).Should(HavePrefix("True GatewayRetries: BackendTrafficPolicy " + string(shop) + "/again"))
+	})
+
+	It("fails open while it only observes, and warns once it cannot", func() {
+		protect()
 		patch(shop.policy("wallet"), "{spec: {mode: Observe}}")
-		shop.expectReady("wallet")
-		Expect(shop.condition("wallet", "Warning")()).To(HavePrefix("True FailsClosed: Route deposit"))
+		shop.expectUnready("wallet", "GatewayPending", "")
+		Expect(textOf(shop.attachment())).To(ContainSubstring(`"failOpen":true`))
+		Expect(shop.condition("wallet", "Warning")()).NotTo(ContainSubstring("cannot fail open"))
+
+		shop.create(policyManifest("x-refunds", walletRoute, "refund"))
+		Eventually(shop.condition("wallet", "Warning")).Should(ContainSubstring("Route deposit cannot fail open on HTTPRoute wallet"))
+		Expect(textOf(shop.attachment())).To(ContainSubstring(`"failOpen":false`))
+	})
+
+	It("writes nothing more once it is in force", func() {
+		protect()
+		child := shop.attachment()
+		writes := func() int {
+			return cluster.writes.mentioning(tokenOf(child)) + cluster.writes.mentioning(string(shop)+"/envoyextensionpolicies")
+		}
+		before := writes()
+		shop.create(podManifest("{name: bystander}", ""))
+		Consistently(writes).Should(Equal(before))
 	})
 })

@@ -128,7 +128,7 @@ var _ = Describe("A policy on a Service", func() {
 
 	It("is refused alone when the snapshot has no room for it", func() {
 		shop.protect()
-		random := rand.New(rand.NewPCG(1, 2)) //nolint:gosec // Text that does not compress.
+		random := rand.New(rand.NewPCG(1, 2)) // for text that does not compress
 		huge := &v1alpha1.IdempotencyPolicy{ObjectMeta: shop.meta("x-huge"), Spec: shop.policy("wallet").Spec}
 		huge.Spec.TargetRefs[0].Name = "elsewhere"
 		for route := range 170 {

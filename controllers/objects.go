@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hapax.dev/hapax/internal/label"
+	"hapax.dev/hapax/internal/plan"
 )
 
 type objectKey struct{ kind, namespace, name string }
@@ -32,6 +33,18 @@ func compareKeys(a, b objectKey) int {
 
 // String leaves out the name, which for some kinds is a token.
 func (k objectKey) String() string { return "a " + k.kind + " in namespace " + k.namespace }
+
+// writeError keeps the name out of the API server's message too.
+type writeError struct {
+	verb  string
+	key   objectKey
+	cause error
+}
+
+func (e writeError) Unwrap() error { return e.cause }
+func (e writeError) Error() string {
+	return fmt.Sprintf("%s %s: %s", e.verb, e.key, plan.HideTokens(e.cause.Error()))
+}
 
 // objectSet is what has been generated for one namespace. It follows its own writes, which the cache does only later.
 type objectSet struct {
@@ -98,7 +111,7 @@ func (s *objectSet) apply(ctx context.Context, wanted *unstructured.Unstructured
 		})
 	}
 	if err != nil {
-		return fmt.Errorf("write %s: %w", key, err)
+		return writeError{"write", key, err}
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -112,7 +125,7 @@ func (s *objectSet) write(ctx context.Context, current, wanted *unstructured.Uns
 		return created, s.writer.Create(ctx, created)
 	}
 	allLabels, allAnnotations := labels.Merge(current.GetLabels(), wanted.GetLabels()), labels.Merge(current.GetAnnotations(), wanted.GetAnnotations())
-	if maps.Equal(allLabels, current.GetLabels()) && maps.Equal(allAnnotations, current.GetAnnotations()) && reflect.DeepEqual(current.Object["spec"], wanted.Object["spec"]) {
+	if maps.Equal(allLabels, current.GetLabels()) && maps.Equal(allAnnotations, current.GetAnnotations()) && sameSpec(current, wanted) {
 		return current, nil
 	}
 	updated := current.DeepCopy()
@@ -122,10 +135,19 @@ func (s *objectSet) write(ctx context.Context, current, wanted *unstructured.Uns
 	return updated, s.writer.Update(ctx, updated)
 }
 
+// sameSpec passes over the fields of a Service that the API server fills in to suit the cluster's network.
+func sameSpec(current, wanted *unstructured.Unstructured) bool {
+	spec, _ := current.Object["spec"].(map[string]any)
+	spec = maps.Clone(spec)
+	delete(spec, "clusterIPs")
+	delete(spec, "ipFamilies")
+	return reflect.DeepEqual(spec, wanted.Object["spec"])
+}
+
 func (s *objectSet) remove(ctx context.Context, object *unstructured.Unstructured) error {
 	key := keyOf(object)
 	if err := s.writer.Delete(ctx, object.DeepCopy()); client.IgnoreNotFound(err) != nil {
-		return fmt.Errorf("delete %s: %w", key, err)
+		return writeError{"delete", key, err}
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()

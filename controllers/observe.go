@@ -54,6 +54,7 @@ func (r *reconciler) observeGateways(ctx context.Context, namespace string) (*pl
 		collect(ctx, r.apis, &gateways.Parents, listenerSetKind),
 		collect(ctx, r.apis, &gateways.Classes, gatewayClassKind),
 		collect(ctx, r.apis, &gateways.Proxies, envoygateway.ProxyKind),
+		collect(ctx, r.apis, &gateways.Traffic, envoygateway.TrafficPolicyKind),
 		collect(ctx, r.apis, &gateways.Foreign, envoygateway.ExtensionPolicyKind),
 	)
 }

@@ -9,7 +9,7 @@ package controllers
 // +kubebuilder:rbac:groups=networking.istio.io,resources=sidecars,verbs=list;watch
 // +kubebuilder:rbac:groups=gateway.networking.k8s.io,resources=gatewayclasses;gateways;grpcroutes;httproutes;listenersets,verbs=list;watch
 // +kubebuilder:rbac:groups=gateway.envoyproxy.io,resources=envoyextensionpolicies,verbs=get;list;watch;create;update;delete
-// +kubebuilder:rbac:groups=gateway.envoyproxy.io,resources=envoyproxies,verbs=list;watch
+// +kubebuilder:rbac:groups=gateway.envoyproxy.io,resources=backendtrafficpolicies;envoyproxies,verbs=list;watch
 
 // What it may do in its own namespace. The core events are those of leader election.
 // +kubebuilder:rbac:namespace=hapax-system,groups="",resources=configmaps,verbs=get;list;watch;create;update;delete

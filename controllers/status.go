@@ -15,6 +15,9 @@ import (
 	"hapax.dev/hapax/internal/plan"
 )
 
+// longestNote is the most that the API server takes in an event.
+const longestNote = 1024
+
 // report writes the statuses that have changed.
 func (r *reconciler) report(ctx context.Context, o *rollout) error {
 	return inParallel(o.plan.Verdicts, func(verdict plan.Verdict) error {
@@ -49,6 +52,6 @@ func (r *reconciler) announce(policy *v1alpha1.IdempotencyPolicy, before []metav
 		if kind == v1alpha1.ConditionReady && now.Status == metav1.ConditionTrue {
 			severity = corev1.EventTypeNormal
 		}
-		r.events.Eventf(policy, nil, severity, now.Reason, "Reconcile", "%s", now.Message)
+		r.events.Eventf(policy, nil, severity, now.Reason, "Reconcile", "%s", plan.Shorten(now.Message, longestNote))
 	}
 }

@@ -91,6 +91,7 @@ func (r *reconciler) optionalWatches() []optionalWatch {
 		{gatewayClassKind, r.cluster, r.allNamespaces, edited},
 		{render.ReferenceGrantKind, r.home, servedNamespace, nil},
 		{envoygateway.ProxyKind, r.cluster, r.allNamespaces, edited},
+		{envoygateway.TrafficPolicyKind, r.cluster, r.allNamespaces, edited},
 		{envoygateway.ExtensionPolicyKind, r.cluster, r.allIfForeign, nil},
 	}
 }

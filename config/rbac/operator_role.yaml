@@ -33,6 +33,7 @@ rules:
 - apiGroups:
   - gateway.envoyproxy.io
   resources:
+  - backendtrafficpolicies
   - envoyproxies
   verbs:
   - list

@@ -13,6 +13,7 @@ var groupVersion = schema.GroupVersion{Group: "gateway.envoyproxy.io", Version: 
 // The kinds.
 var (
 	ExtensionPolicyKind = groupVersion.WithKind("EnvoyExtensionPolicy")
+	TrafficPolicyKind   = groupVersion.WithKind("BackendTrafficPolicy")
 	ProxyKind           = groupVersion.WithKind("EnvoyProxy")
 )
 
@@ -26,10 +27,16 @@ type ExtensionPolicy struct {
 
 // ExtensionPolicySpec says where a policy applies, and which processors it calls.
 type ExtensionPolicySpec struct {
+	Targets `json:",inline"`
+
+	ExtProc []ExtProc `json:"extProc,omitempty"`
+}
+
+// Targets are the three ways in which a policy says where it applies.
+type Targets struct {
 	TargetRef       *gatewayv1.LocalPolicyTargetReferenceWithSectionName  `json:"targetRef,omitempty"`
 	TargetRefs      []gatewayv1.LocalPolicyTargetReferenceWithSectionName `json:"targetRefs,omitempty"`
 	TargetSelectors []TargetSelector                                      `json:"targetSelectors,omitempty"`
-	ExtProc         []ExtProc                                             `json:"extProc,omitempty"`
 }
 
 // TargetSelector chooses targets by their labels.
@@ -77,14 +84,49 @@ type ProcessingMode struct {
 
 // Phase is one direction of an exchange.
 type Phase struct {
-	Body       string   `json:"body"`
+	Body       BodyMode `json:"body"`
 	Attributes []string `json:"attributes,omitempty"`
 }
+
+// BodyMode is how a body reaches the processor.
+type BodyMode string
+
+// The modes that get a body past the gateway's 32 KiB buffer.
+const (
+	// Streamed shows each chunk on its way, and no trailers.
+	Streamed BodyMode = "Streamed"
+	// FullDuplex hands over body and trailers, and forwards what comes back. Envoy Gateway forbids FailOpen with it.
+	FullDuplex BodyMode = "FullDuplexStreamed"
+)
 
 // Metadata names the namespaces of dynamic metadata that the processor reads and writes.
 type Metadata struct {
 	AccessibleNamespaces []string `json:"accessibleNamespaces,omitempty"`
 	WritableNamespaces   []string `json:"writableNamespaces,omitempty"`
+}
+
+// TrafficPolicy is a BackendTrafficPolicy.
+type TrafficPolicy struct {
+	metav1.ObjectMeta `json:"metadata"`
+
+	Spec TrafficPolicySpec `json:"spec"`
+}
+
+// TrafficPolicySpec says where the gateway sends a failed request again.
+type TrafficPolicySpec struct {
+	Targets `json:",inline"`
+
+	// MergeType is empty if a route's policy replaces its Gateway's whole.
+	MergeType string `json:"mergeType,omitempty"`
+	Retry     *Retry `json:"retry,omitempty"`
+}
+
+// Retry is the gateway's own retrying. Without triggers it covers a 503 and a broken gRPC call.
+type Retry struct {
+	NumRetries *int32 `json:"numRetries,omitempty"`
+	RetryOn    struct {
+		Triggers []string `json:"triggers,omitempty"`
+	} `json:"retryOn"`
 }
 
 // Proxy is an EnvoyProxy.

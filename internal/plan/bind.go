@@ -19,7 +19,7 @@ func (p *planner) bind(policy *snapshot.Policy) []Binding {
 		if ref.Kind == v1alpha1.TargetService {
 			wanted = append(wanted, p.resolveService(&binding))
 		} else {
-			wanted = append(wanted, p.resolveRoute(&binding, policy))
+			wanted = append(wanted, p.resolveRoute(&binding))
 		}
 		bindings = append(bindings, binding)
 	}

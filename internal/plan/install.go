@@ -4,6 +4,7 @@ import (
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/hex"
+	"regexp"
 	"time"
 )
 
@@ -39,3 +40,8 @@ func (i *Install) Token(subject string) string {
 	mac.Write([]byte(subject))
 	return "hapax-" + hex.EncodeToString(mac.Sum(nil)[:16])
 }
+
+var tokens = regexp.MustCompile(`hapax-[0-9a-f]{32}`)
+
+// HideTokens makes a message of the API server's or Envoy Gateway's fit for a condition or a log.
+func HideTokens(message string) string { return tokens.ReplaceAllString(message, "<token>") }

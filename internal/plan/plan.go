@@ -71,6 +71,10 @@ func (b *Binding) report(reason Reason, format string, args ...any) {
 	b.Problems = append(b.Problems, Problemf(reason, format, args...))
 }
 
+func (b *Binding) warn(reason Reason, format string, args ...any) {
+	b.Warnings = append(b.Warnings, Problemf(reason, format, args...))
+}
+
 // Make plans a namespace. It fails only if the snapshot is too large even without any new generation.
 func Make(in *Input) (*Plan, error) {
 	tooLarge := sets.New[types.UID]()
@@ -128,6 +132,11 @@ func (p *planner) plan(tooLarge sets.Set[types.UID]) *Plan {
 			plan.Snapshot.Accepted = append(plan.Snapshot.Accepted, verdict.Accepted)
 		}
 		plan.Verdicts = append(plan.Verdicts, verdict)
+	}
+	for _, verdict := range plan.Verdicts {
+		for i := range verdict.Bindings {
+			checkFailsOpen(&verdict.Bindings[i], verdict.Accepted)
+		}
 	}
 	plan.Targets = p.targets
 	plan.Snapshot.Targets = p.publishedTargets()

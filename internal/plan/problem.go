@@ -41,6 +41,7 @@ const (
 
 // Reasons for a warning.
 const (
+	GatewayRetries          Reason = "GatewayRetries"
 	RunsBeforeAuthorization Reason = "RunsBeforeAuthorization"
 	FailsClosed             Reason = "FailsClosed"
 )
@@ -77,4 +78,13 @@ func Some(names []string) string {
 		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
 	}
 	return strings.Join(names, ", ")
+}
+
+// Shorten cuts a message to at most limit bytes.
+func Shorten(message string, limit int) string {
+	const ellipsis = "…"
+	if len(message) <= limit {
+		return message
+	}
+	return strings.ToValidUTF8(message[:limit-len(ellipsis)], "") + ellipsis
 }

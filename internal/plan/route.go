@@ -8,8 +8,6 @@ import (
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"hapax.dev/hapax/internal/envoygateway"
-	"hapax.dev/hapax/internal/policy"
-	"hapax.dev/hapax/internal/snapshot"
 )
 
 const (
@@ -24,6 +22,7 @@ type Gateways struct {
 	Parents []Parent
 	Classes []gatewayv1.GatewayClass
 	Proxies []envoygateway.Proxy
+	Traffic []envoygateway.TrafficPolicy
 	// Foreign are the EnvoyExtensionPolicies that Hapax did not make.
 	Foreign []envoygateway.ExtensionPolicy
 }
@@ -41,7 +40,8 @@ type GatewayRoute struct {
 
 // GatewayRule is one rule of a route.
 type GatewayRule struct {
-	Name string `json:"name"`
+	Name  string                    `json:"name"`
+	Retry *gatewayv1.HTTPRouteRetry `json:"retry"`
 }
 
 // Parent is a Gateway, or a ListenerSet, which has a parent of its own.
@@ -72,7 +72,7 @@ func text[T ~string](value *T) string {
 	return string(*value)
 }
 
-func (p *planner) resolveRoute(binding *Binding, accepted *snapshot.Policy) []*Target {
+func (p *planner) resolveRoute(binding *Binding) []*Target {
 	ref := binding.Ref
 	if p.Gateways == nil {
 		binding.report(EnvoyGatewayNotInstalled, "A route is protected by Envoy Gateway, and this cluster has no EnvoyExtensionPolicy API. Install Envoy Gateway, or target the Service in an Istio mesh.")
@@ -84,7 +84,7 @@ func (p *planner) resolveRoute(binding *Binding, accepted *snapshot.Policy) []*T
 		return nil
 	}
 	route := &p.Gateways.Routes[at]
-	rule := slices.Index(route.Spec.Rules, GatewayRule{Name: ref.SectionName})
+	rule := slices.IndexFunc(route.Spec.Rules, func(rule GatewayRule) bool { return rule.Name == ref.SectionName })
 	if ref.SectionName != "" && rule < 0 {
 		binding.report(TargetNotFound, "%s %s has no rule named %s. Set sectionName to the name of one of its rules, or leave it out.", ref.Kind, ref.Name, ref.SectionName)
 		return nil
@@ -98,17 +98,9 @@ func (p *planner) resolveRoute(binding *Binding, accepted *snapshot.Policy) []*T
 	}
 	scopes := p.Gateways.scopesOf(route, ref.SectionName)
 	target.Held = p.Gateways.checkForeign(binding, scopes)
+	p.Gateways.checkRetries(binding, route, scopes)
 	p.Gateways.checkFilterOrder(binding, scopes)
-	checkFailsOpen(binding, accepted)
 	return []*Target{target}
-}
-
-// Envoy Gateway forbids failOpen for a processor that reads bodies in full duplex.
-func checkFailsOpen(binding *Binding, accepted *snapshot.Policy) {
-	if open := routeNames(accepted, func(route *policy.Route) bool { return route.FailsOpen() }); len(open) > 0 {
-		binding.Warnings = append(binding.Warnings, Problemf(FailsClosed,
-			"Route %s passes requests while Redis is down, but not while the proxy is: Envoy Gateway then refuses all that the target serves. Keep several proxy replicas.", Some(open)))
-	}
 }
 
 // Mirror reads Envoy Gateway's verdict on the route's EnvoyExtensionPolicy, and returns nil if every Gateway took it.
@@ -121,7 +113,7 @@ func (r *Route) Mirror(child *envoygateway.ExtensionPolicy) *Problem {
 				continue
 			}
 			if condition.Status == metav1.ConditionFalse {
-				return new(Problemf(GatewayRejected, "Envoy Gateway rejects EnvoyExtensionPolicy %s on %s (%s): %s", child.Name, id, condition.Reason, condition.Message))
+				return new(Problemf(GatewayRejected, "Envoy Gateway rejects EnvoyExtensionPolicy %s on %s (%s): %s", child.Name, id, condition.Reason, HideTokens(condition.Message)))
 			}
 			accepted[id] = condition.Status == metav1.ConditionTrue
 		}

@@ -14,8 +14,8 @@ import (
 
 const (
 	controllerName = "hapax.dev/operator"
-	// A message is also the note of an event, which may have 1 KiB.
-	longestMessage = 1000
+	// longestMessage keeps a status small, whatever a policy's mistakes or another controller's words.
+	longestMessage = 2000
 )
 
 // Progress is how far a plan has been carried out.
@@ -125,9 +125,7 @@ type conditions struct {
 }
 
 func (c conditions) set(kind string, status metav1.ConditionStatus, reason Reason, message string) {
-	if len(message) > longestMessage {
-		message = strings.ToValidUTF8(message[:longestMessage], "") + "…"
-	}
+	message = Shorten(message, longestMessage)
 	meta.SetStatusCondition(c.list, metav1.Condition{Type: kind, Status: status, ObservedGeneration: c.generation, Reason: string(reason), Message: message})
 }
 

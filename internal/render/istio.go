@@ -116,7 +116,7 @@ func routerOf(target *plan.Target) *match {
 	router := inbound()
 	router.ObjectTypes = &networking.EnvoyFilter_EnvoyConfigObjectMatch_Listener{Listener: &networking.EnvoyFilter_ListenerMatch{
 		FilterChain: &networking.EnvoyFilter_ListenerMatch_FilterChainMatch{
-			DestinationPort: uint32(target.Workload.Port), //nolint:gosec // A port is positive.
+			DestinationPort: uint32(target.Workload.Port),
 			Filter: &networking.EnvoyFilter_ListenerMatch_FilterMatch{
 				Name:      "envoy.filters.network.http_connection_manager",
 				SubFilter: &networking.EnvoyFilter_ListenerMatch_SubFilterMatch{Name: "envoy.filters.http.router"},
