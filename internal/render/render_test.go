@@ -1,0 +1,83 @@
+package render_test
+
+import (
+	"bytes"
+	"flag"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/yaml"
+
+	"hapax.dev/hapax/internal/plan"
+	"hapax.dev/hapax/internal/plan/plantest"
+	"hapax.dev/hapax/internal/render"
+)
+
+var update = flag.Bool("update", false, "rewrite testdata/*.out.yaml")
+
+func TestRender(t *testing.T) {
+	RegisterFailHandler(Fail)
+	RunSpecs(t, "Render")
+}
+
+func must[T any](value T, err error) T {
+	GinkgoHelper()
+	Expect(err).NotTo(HaveOccurred())
+	return value
+}
+
+func rendered(file string) []*unstructured.Unstructured {
+	GinkgoHelper()
+	in := must(plantest.Input(string(must(os.ReadFile(file)))))
+	return must(render.Plan(in.Install, must(plan.Make(in))))
+}
+
+var _ = Describe("The generated objects", func() {
+	inputs, _ := filepath.Glob("testdata/*.in.yaml")
+	for _, input := range inputs {
+		It("match the golden file of "+input, func() {
+			var text bytes.Buffer
+			for _, object := range rendered(input) {
+				text.WriteString("---\n")
+				text.Write(must(yaml.Marshal(object)))
+			}
+			golden := strings.Replace(input, ".in.", ".out.", 1)
+			if *update {
+				Expect(os.WriteFile(golden, text.Bytes(), 0o644)).To(Succeed())
+			}
+			Expect(strings.Split(text.String(), "\n")).To(BeComparableTo(strings.Split(string(must(os.ReadFile(golden))), "\n")),
+				"If the change is meant, run: go test ./internal/render -update")
+		})
+	}
+
+	It("differ between two policies on a sidecar only in what Envoy takes without a drain", func() {
+		undrainable := func(file string) (parts []string) {
+			for _, object := range rendered(file) {
+				patches, _, err := unstructured.NestedSlice(object.Object, "spec", "configPatches")
+				for _, patch := range must(patches, err) {
+					if text := string(must(yaml.Marshal(patch))); !strings.HasPrefix(text, "applyTo: EXTENSION_CONFIG") {
+						parts = append(parts, text)
+					}
+				}
+			}
+			return parts
+		}
+		Expect(undrainable("testdata/istio.in.yaml")).To(And(Not(BeEmpty()), Equal(undrainable("testdata/istio-shared.in.yaml"))))
+	})
+
+	DescribeTable("are of a new edition when a sidecar's clusters would change", func(change func(*plan.Install), renewed bool) {
+		changed := plantest.Install()
+		change(changed)
+		Expect(must(render.Edition(*changed)) != must(render.Edition(*plantest.Install()))).To(Equal(renewed))
+	},
+		Entry("the proxy's port", func(install *plan.Install) { install.ProxyPort++ }, true),
+		Entry("the trust domain", func(install *plan.Install) { install.TrustDomain = "example.org" }, true),
+		Entry("the key", func(install *plan.Install) { install.Key = []byte("other") }, true),
+		Entry("not the drain", func(install *plan.Install) { install.Drain++ }, false),
+	)
+})
