@@ -95,6 +95,11 @@ func Run(ctx context.Context, options Options) error {
 }
 
 func (r *replica) serve(ctx context.Context) error {
+	listener, err := listen(ctx, r.Listen)
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
 	failed := make(chan error, 2)
 	if r.Metrics != "" {
 		listener, err := listen(ctx, r.Metrics)
@@ -104,10 +109,6 @@ func (r *replica) serve(ctx context.Context) error {
 		pages := &http.Server{Handler: r.http, ReadHeaderTimeout: 10 * time.Second}
 		defer pages.Close()
 		go func() { failed <- pages.Serve(listener) }()
-	}
-	listener, err := listen(ctx, r.Listen)
-	if err != nil {
-		return err
 	}
 	go func() { failed <- r.grpc.Serve(listener) }()
 	r.Logger.InfoContext(ctx, "the proxy is serving", slog.String("address", r.Listen))

@@ -1,10 +1,6 @@
 package engine
 
 import (
-	"slices"
-	"strings"
-
-	"hapax.dev/hapax/internal/header"
 	"hapax.dev/hapax/internal/policy"
 	"hapax.dev/hapax/internal/record"
 )
@@ -19,18 +15,5 @@ func storable(answer *record.Answer, route *policy.Route) *record.Answer {
 	case route.Observe:
 		return &record.Answer{Status: answer.Status, Omitted: record.Observed}
 	}
-	return &record.Answer{Status: answer.Status, Headers: replayable(answer.Headers), Body: answer.Body, Trailers: replayable(answer.Trailers)}
-}
-
-// replayable drops cookies, which are credentials, and whatever describes one connection or one pass through Envoy.
-func replayable(fields header.List) header.List {
-	perConnection := slices.Collect(fields.Tokens("connection"))
-	return fields.Without(func(name string) bool {
-		switch name {
-		case "set-cookie", "set-cookie2", "content-length", "connection", "keep-alive", "proxy-connection", "proxy-authenticate",
-			"proxy-authentication-info", "te", "trailer", "transfer-encoding", "upgrade":
-			return true
-		}
-		return strings.HasPrefix(name, "x-envoy-") || slices.Contains(perConnection, name)
-	})
+	return &record.Answer{Status: answer.Status, Headers: record.Replayable(answer.Headers), Body: answer.Body, Trailers: record.Replayable(answer.Trailers)}
 }

@@ -33,7 +33,7 @@ type Call struct {
 	Memory Memory
 
 	engine   *Engine
-	ctx      context.Context //nolint:containedctx // A call is the life of one request.
+	ctx      context.Context
 	span     trace.Span
 	admitted bool
 	decided  bool

@@ -58,7 +58,7 @@ type Engine struct {
 	longest atomic.Int64
 
 	retries     sync.WaitGroup
-	retryCtx    context.Context //nolint:containedctx // Retries outlive their requests, and end with the engine.
+	retryCtx    context.Context
 	stopRetries context.CancelFunc
 }
 

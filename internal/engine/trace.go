@@ -18,7 +18,7 @@ func (c *Call) startSpan() {
 		"traceparent": c.Request.Headers.Get("traceparent"),
 		"tracestate":  strings.Join(c.Request.Headers.Values("tracestate"), ","),
 	})
-	_, c.span = c.engine.Tracer.Start(parent, "hapax "+c.Route.Name, trace.WithAttributes( //nolint:spancheck // endSpan ends it.
+	_, c.span = c.engine.Tracer.Start(parent, "hapax "+c.Route.Name, trace.WithAttributes(
 		attribute.String("hapax.policy", c.Route.Policy.String()),
 		attribute.String("hapax.route", c.Route.Name),
 		attribute.String("hapax.mode", modeOf(c.Route)),

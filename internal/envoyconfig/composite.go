@@ -5,8 +5,6 @@ import (
 	xdsmatcherv3 "github.com/cncf/xds/go/xds/type/matcher/v3"
 	matchingv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/common/matching/v3"
 	compositev3 "github.com/envoyproxy/go-control-plane/envoy/extensions/filters/http/composite/v3"
-	inputsv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/matching/common_inputs/network/v3"
-	metadatav3 "github.com/envoyproxy/go-control-plane/envoy/extensions/matching/input_matchers/metadata/v3"
 	matcherv3 "github.com/envoyproxy/go-control-plane/envoy/type/matcher/v3"
 	"google.golang.org/protobuf/proto"
 
@@ -28,27 +26,10 @@ func composite(rules ...*fieldMatcher) *matchingv3.ExtensionWithMatcher {
 	}
 }
 
-// onStep runs filter only when the proxy has asked for one of the steps. Unlike a header, metadata cannot come from a caller.
-func onStep(filter proto.Message, steps ...string) *matchingv3.ExtensionWithMatcher {
-	var values []*matcherv3.ValueMatcher
-	for _, step := range steps {
-		values = append(values, &matcherv3.ValueMatcher{MatchPattern: &matcherv3.ValueMatcher_StringMatch{
-			StringMatch: &matcherv3.StringMatcher{MatchPattern: &matcherv3.StringMatcher_Exact{Exact: step}},
-		}})
-	}
-	value := values[0]
-	if len(values) > 1 {
-		value = &matcherv3.ValueMatcher{MatchPattern: &matcherv3.ValueMatcher_OrMatch{OrMatch: &matcherv3.OrMatcher{ValueMatchers: values}}}
-	}
-	return composite(&fieldMatcher{OnMatch: execute(filter), Predicate: single(&oneCondition{
-		Input: xdsExtension("step", &inputsv3.DynamicMetadataInput{
-			Filter: wire.Namespace,
-			Path:   []*inputsv3.DynamicMetadataInput_PathSegment{{Segment: &inputsv3.DynamicMetadataInput_PathSegment_Key{Key: wire.MetadataStep}}},
-		}),
-		Matcher: &xdsmatcherv3.Matcher_MatcherList_Predicate_SinglePredicate_CustomMatch{
-			CustomMatch: xdsExtension("step", &metadatav3.Metadata{Value: value}),
-		},
-	})})
+// onStep runs filter only for a request that is marked with a step, or with one that starts so. Matching on the proxy's
+// metadata would need extensions that Istio's Envoy lacks.
+func onStep(filter proto.Message, prefix string) *matchingv3.ExtensionWithMatcher {
+	return composite(&fieldMatcher{OnMatch: execute(filter), Predicate: headerMatches(wire.Step, prefix+anything)})
 }
 
 func matcherList(rules ...*fieldMatcher) *xdsmatcherv3.Matcher_MatcherList_ {

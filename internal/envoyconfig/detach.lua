@@ -13,6 +13,7 @@ local function send_copy(handle, order)
     end
   end
   copy["grpc-timeout"] = nil
+  copy["x-hapax-step"] = nil
   copy["x-hapax-ticket"] = order.ticket
   copy["x-hapax-replica"] = order.replica
 
@@ -27,6 +28,10 @@ end
 
 function envoy_on_request(handle)
   local order = handle:streamInfo():dynamicMetadata():get("hapax")
+  if not (order and order.step) then
+    handle:headers():remove("x-hapax-step") -- The caller's own, which the next filter must not see.
+    return
+  end
   if order.step ~= "placeholder" then
     -- After an error Envoy would pass the original on, unrecorded. Without a copy the ticket lapses and the key is freed.
     local sent, failure = pcall(send_copy, handle, order)

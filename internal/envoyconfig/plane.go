@@ -51,7 +51,7 @@ type Plane struct {
 func (p Plane) Filters(routes []*policy.Route) []*corev3.TypedExtensionConfig {
 	return []*corev3.TypedExtensionConfig{
 		extension(p.Name+".front", p.front(routes)),
-		extension(p.Name+".detach", onStep(p.detach(), wire.StepDetach, wire.StepDetachGRPC, wire.StepPlaceholder)),
+		extension(p.Name+".detach", onStep(p.detach(), "")),
 		extension(p.Name+".deliver", onStep(p.deliver(), wire.StepDetachGRPC)),
 	}
 }

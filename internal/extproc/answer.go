@@ -29,7 +29,7 @@ func (f *front) replay(stored *record.Answer) error {
 		replies := streamedAnswer(answer)
 		f.noted(replies[0], engine.Replayed)
 		return f.sendAnswer(replies...)
-	case f.detachable && f.requestEnded && envoyWouldAlter(answer):
+	case f.reachesLua() && envoyWouldAlter(answer):
 		return f.replayByPlaceholder(answer)
 	default:
 		return f.sendLast(f.noted(immediateAnswer(answer), engine.Replayed))
@@ -51,7 +51,12 @@ func (f *front) replayByPlaceholder(answer *record.Answer) error {
 		}
 		return f.sendLast(inPlaceOfPlaceholder(message, answer, engine.Replayed))
 	}
-	return f.forward(nil, notes)
+	// If someone has taken the Lua filter out, the request goes on, and must not run. Access logs show the original path.
+	return f.forward(f.singleAttempt(
+		header.Field{Name: wire.Step, Value: wire.StepPlaceholder},
+		header.Field{Name: ":path", Value: "/.hapax-filters-are-missing"},
+		header.Field{Name: "x-envoy-original-path", Value: f.request.Target},
+	), notes)
 }
 
 func inPlaceOfPlaceholder(placeholder *request, answer *record.Answer, outcome engine.Outcome) *reply {
@@ -72,7 +77,7 @@ func inPlaceOfPlaceholder(placeholder *request, answer *record.Answer, outcome e
 
 func immediateAnswer(answer *record.Answer) *reply {
 	return &reply{Response: &extprocv3.ProcessingResponse_ImmediateResponse{ImmediateResponse: &extprocv3.ImmediateResponse{
-		Status:  &typev3.HttpStatus{Code: typev3.StatusCode(answer.Status)}, //nolint:gosec // A status has three digits.
+		Status:  &typev3.HttpStatus{Code: typev3.StatusCode(answer.Status)},
 		Headers: setHeaders(unframed(answer.Headers)),
 		Body:    answer.Body,
 	}}}

@@ -6,6 +6,7 @@ import (
 	"google.golang.org/protobuf/types/known/structpb"
 
 	"hapax.dev/hapax/internal/engine"
+	"hapax.dev/hapax/internal/header"
 	"hapax.dev/hapax/internal/wire"
 )
 
@@ -28,7 +29,7 @@ func (f *front) detach(handoff *handoff, notes *structpb.Struct) error {
 
 	f.onClose = func() { f.server.handoffs.withdraw(handoff) }
 	f.next = func(message *request) error { return f.replacePlaceholder(message, handoff) }
-	return f.forward(f.singleAttempt(), notes)
+	return f.forward(f.singleAttempt(header.Field{Name: wire.Step, Value: step}), notes)
 }
 
 func (f *front) replacePlaceholder(message *request, handoff *handoff) error {

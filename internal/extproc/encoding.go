@@ -91,7 +91,7 @@ func decodeMessages(answer *record.Answer, coding string) {
 				return
 			}
 		}
-		body = append(binary.BigEndian.AppendUint32(append(body, 0), uint32(len(message))), message...) //nolint:gosec // At most maxDecoded.
+		body = append(binary.BigEndian.AppendUint32(append(body, 0), uint32(len(message))), message...)
 	}
 	answer.Body = body
 	answer.Headers = answer.Headers.Without(func(name string) bool { return name == "grpc-encoding" })

@@ -108,13 +108,16 @@ func (f *front) start(run *engine.Run) error {
 	return f.forward(f.singleAttempt(), notes)
 }
 
+// reachesLua is false for a request with trailers: Lua cannot copy them, and our reply to them cannot set a header.
+func (f *front) reachesLua() bool {
+	return f.detachable && f.requestEnded && f.owed.GetRequestTrailers() == nil
+}
+
 func (f *front) mayDetach() bool {
 	route := f.call.Route
 	switch {
-	case !f.detachable || route.Observe || route.Execution == v1alpha1.ExecutionInline:
+	case !f.reachesLua() || route.Observe || route.Execution == v1alpha1.ExecutionInline:
 		return false
-	case !f.requestEnded || f.owed.GetRequestTrailers() != nil:
-		return false // Lua cannot copy trailers.
 	case route.Execution == v1alpha1.ExecutionDetached:
 		return true
 	}
@@ -147,14 +150,14 @@ var routerControls = []string{
 }
 
 // noRetries overrides a route's own retry policy too. The router keeps it from the service.
-var noRetries = setHeaders(header.List{{Name: "x-envoy-max-retries", Value: "0"}}).GetSetHeaders()
+var noRetries = header.Field{Name: "x-envoy-max-retries", Value: "0"}
 
-// singleAttempt makes Envoy send the request once.
-func (f *front) singleAttempt() *extprocv3.CommonResponse {
+// singleAttempt makes Envoy send the request once, and sets the other headers given.
+func (f *front) singleAttempt(others ...header.Field) *extprocv3.CommonResponse {
 	if f.call.Route.Observe {
 		return nil
 	}
-	mutation := &extprocv3.HeaderMutation{SetHeaders: noRetries}
+	mutation := setHeaders(append(others, noRetries))
 	for _, field := range f.request.Headers {
 		if strings.HasPrefix(field.Name, wire.HeaderPrefix) || slices.Contains(routerControls, field.Name) {
 			mutation.RemoveHeaders = append(mutation.RemoveHeaders, field.Name)

@@ -51,7 +51,7 @@ func httpProblem(problem *engine.Problem) *reply {
 	if problem.Status >= http.StatusInternalServerError {
 		document.Error.Type = "api_error"
 	}
-	body, _ := json.Marshal(document) //nolint:errchkjson // Strings and numbers cannot fail.
+	body, _ := json.Marshal(document) // Strings and numbers cannot fail.
 
 	headers := header.List{{Name: "content-type", Value: "application/problem+json"}, {Name: "cache-control", Value: "no-store"}}
 	if problem.RetryAfter > 0 {

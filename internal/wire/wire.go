@@ -5,7 +5,7 @@ package wire
 // The gRPC metadata with which Envoy opens a stream. A caller cannot set it.
 const (
 	Target = "x-hapax-target"
-	Token  = "x-hapax-token" //nolint:gosec // A header's name.
+	Token  = "x-hapax-token"
 	Role   = "x-hapax-role"
 )
 
@@ -22,7 +22,9 @@ const (
 // The headers that carry a detached request from one filter to the next. The service sees none of them.
 const (
 	HeaderPrefix = "x-hapax-"
-	Ticket       = "x-hapax-ticket"
+	// Step wakes the filters after the front one. A caller can set it too, so they obey only MetadataStep.
+	Step   = "x-hapax-step"
+	Ticket = "x-hapax-ticket"
 	// Replica is the address of the proxy that owns the run.
 	Replica = "x-hapax-replica"
 	// Destination is the address that the caller dialled, which a sidecar needs to find its service.
@@ -44,7 +46,7 @@ const (
 	MetadataTimeoutMS = "timeout_ms"
 )
 
-// The values of MetadataStep.
+// The values of Step and MetadataStep.
 const (
 	// StepDetach sends a copy of the request, and answers with a placeholder for the front stream to replace.
 	StepDetach = "detach"
