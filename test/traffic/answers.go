@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"strconv"
+	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -28,6 +29,9 @@ func (s *scene) answerSpecs() {
 			Expect(replay).To(BeReplayOf(direct))
 			Expect(first.Body == direct.Body).To(BeTrue(), "the first caller got %s", first)
 			Expect(meaningful(first.Header)).To(Equal(meaningful(direct.Header)))
+			if links := direct.Header.Values("Link"); s.gateway && len(links) > 1 {
+				direct.Header.Set("Link", strings.Join(links, ",")) // There, an answer with no type is replayed with one line for each name.
+			}
 			Expect(meaningful(replay.Header)).To(Equal(meaningful(direct.Header)))
 			s.expectRuns(2)
 		},

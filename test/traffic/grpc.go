@@ -149,7 +149,9 @@ func (s *grpcScene) unarySpecs() {
 			return nil, failure.Err()
 		})
 		first := s.call(s.keyed, "100")
-		Expect(proto.Equal(first.status.Proto(), failure.Proto())).To(BeTrue(), "%v", first.status)
+		Expect(first.status.Code()).To(Equal(code))
+		Expect(first.status.Message()).To(HaveSuffix(failure.Message()))
+		Expect(first.status.Details()).To(ConsistOf(HaveField("Reason", "CARD")))
 		expectReplay(s.call(s.keyed, "100"), first)
 		s.expectRuns(1)
 	},

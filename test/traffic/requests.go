@@ -96,14 +96,17 @@ func (s *scene) requestSpecs() {
 	})
 
 	DescribeTable("are protected however the path is spelled", func(target string) {
-		response := s.Send(Request{Target: target, Body: "{}"})
-		Expect(response.Status).To(BeElementOf(400, 307), "Hapax refuses it for its missing key, unless Envoy has already")
+		response, err := s.Begin(Request{Target: target, Body: "{}"}).Result()
+		// A gateway that cannot parse a request hangs up before its own 400 is back from the proxy.
+		if err == nil || !s.gateway {
+			Expect(response.Status, err).To(BeElementOf(400, 307), "Hapax refuses it for its missing key, unless Envoy has already")
+		}
 		s.expectRuns(0)
 	},
 		EntryDescription("%q"),
 		Entry(nil, "/payments/"), Entry(nil, "//payments"), Entry(nil, "/PAYMENTS"), Entry(nil, "/%70ayments"), Entry(nil, "/./payments"),
 		Entry(nil, "/x/../payments"), Entry(nil, "/x/%2e%2E/payments"), Entry(nil, "/x/..;/payments"), Entry(nil, "/payments;v=1"),
-		Entry(nil, "/payments%2f1"), Entry(nil, `/x\..\payments`), Entry(nil, "/payments/../x"), Entry(nil, "/payments?q=\xff"),
+		Entry(nil, "/payments%2f1"), Entry(nil, `/x\..\payments`), Entry(nil, "/payments/..;/x"), Entry(nil, "/payments?q=\xff"),
 		Entry(nil, "/lenient/../payments"), Entry(nil, "/optional/../payments"),
 	)
 
