@@ -11,7 +11,10 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
+
+	. "github.com/onsi/ginkgo/v2"
 )
 
 const (
@@ -75,6 +78,12 @@ type clients struct {
 	*history
 	url  string
 	http *http.Client
+	// open holds keys whose callers ran out of tries, for others to come back to.
+	open chan *story
+}
+
+func newClients(h *history, url string) clients {
+	return clients{history: h, url: url, http: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 256}}, open: make(chan *story, 1024)}
 }
 
 // crowd keeps so many keys busy. The function that it returns lets each finish, and stops.
@@ -84,17 +93,31 @@ func (c clients) crowd(size int, t temper) (stop func()) {
 	for member := range size {
 		group.Go(func() {
 			for random := seeded(member); stopping.Err() == nil; {
-				c.order(c.newStory(pick(random, t.routes)), random, t)
+				c.order(c.nextStory(random, t), random, t)
 			}
 		})
 	}
-	return func() { cancel(); group.Wait() }
+	stop = func() { cancel(); group.Wait() }
+	DeferCleanup(stop)
+	return stop
+}
+
+func (c clients) nextStory(random *rand.Rand, t temper) *story {
+	if random.IntN(3) == 0 {
+		select {
+		case s := <-c.open:
+			return s
+		default:
+		}
+	}
+	return c.newStory(pick(random, t.routes))
 }
 
 func (c clients) newStory(route string) *story {
 	c.Lock()
 	defer c.Unlock()
-	s := &story{key: fmt.Sprintf("order-%d", len(c.stories)), route: route}
+	// To Redis Cluster, braces would put all keys in one slot.
+	s := &story{key: fmt.Sprintf("{order}-%d", len(c.stories)), route: route}
 	c.stories[s.key] = s
 	return s
 }
@@ -103,11 +126,13 @@ func (c clients) newStory(route string) *story {
 func (c clients) order(s *story, random *rand.Rand, t temper) {
 	const mostTries = 6
 	var callers sync.WaitGroup
+	var settled atomic.Bool
 	for range 1 + random.IntN(3) {
 		random := seeded(random.Int())
 		callers.Go(func() {
 			for try := range mostTries {
 				if a := c.send(s, t.wish(random)); a.replayed || a.problem == "key-reused" || a.isBlocked() {
+					settled.Store(true)
 					return
 				}
 				time.Sleep(between(random, 0, 20*time.Millisecond<<try))
@@ -115,6 +140,12 @@ func (c clients) order(s *story, random *rand.Rand, t temper) {
 		})
 	}
 	callers.Wait()
+	if !settled.Load() {
+		select {
+		case c.open <- s:
+		default:
+		}
+	}
 }
 
 func (a *attempt) isBlocked() bool {
@@ -159,7 +190,7 @@ func (a *attempt) read(response *http.Response, body []byte) {
 	if a.run != 0 {
 		a.body = string(body)
 	} else if json.Unmarshal(body, &problem) == nil {
-		a.problem = path.Base(strings.ReplaceAll(problem.Type, "#", "/"))
+		a.problem = path.Base(problem.Type)
 	}
 }
 

@@ -87,10 +87,22 @@ func (h *history) update(change func()) {
 	change()
 }
 
-func (h *history) size() (requests, faults int) {
+func (h *history) requests() int {
 	h.Lock()
 	defer h.Unlock()
-	return len(h.attempts), len(h.faults)
+	return len(h.attempts)
+}
+
+func (h *history) faultCount() int {
+	h.Lock()
+	defer h.Unlock()
+	return len(h.faults)
+}
+
+func (h *history) runsOf(s *story) int {
+	h.Lock()
+	defer h.Unlock()
+	return len(s.runs)
 }
 
 // tally counts the answers by kind, the faults by kind, and what became of the keys.
@@ -161,4 +173,14 @@ func (h *history) tell(s *story) string {
 	}
 	slices.Sort(lines)
 	return strings.Join(lines, "\n")
+}
+
+// answerKinds lists each kind of answer that a client got.
+func (h *history) answerKinds() (kinds []string) {
+	for name := range h.tally() {
+		if kind, isAnswer := strings.CutPrefix(name, "answer: "); isAnswer {
+			kinds = append(kinds, kind)
+		}
+	}
+	return kinds
 }

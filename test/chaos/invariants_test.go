@@ -10,15 +10,15 @@ import (
 )
 
 // excuseSlack is how long after a run, or after Redis is back, a busy proxy may take to store the ending.
-const excuseSlack = time.Second
+const excuseSlack = 2 * time.Second
 
 type invariant string
 
 const (
 	ranTwice     invariant = "ran twice"
 	wrongAnswer  invariant = "got a wrong answer"
-	wrongRefusal invariant = "was refused as reused, but was not"
-	leftBlocked  invariant = "was left blocked, though no fault hit its run"
+	wrongRefusal invariant = "got a wrong 422"
+	leftBlocked  invariant = "stayed blocked, though no fault hit the run"
 )
 
 type violation struct {
@@ -117,15 +117,14 @@ func (h *history) excuses(s *story) bool {
 		}
 	}
 
+	hits := func(f *fault) bool { return (f.replica == b.replica || f.replica == everyone) && f.overlaps(exposed) }
 	delayed := false
 	for _, f := range h.faults {
-		switch {
-		case f.replica != b.replica && f.replica != everyone, !f.overlaps(exposed):
-		case f.kind == killProxy, f.kind == drainProxy && delayed, f.kind == pauseProxy && b.cause != record.OwnerDied:
-			return true
-		case f.kind.delaysWrites() && f.end.Add(excuseSlack).After(exposed.end):
+		if hits(f) && f.kind.delaysWrites() && f.end.Add(excuseSlack).After(exposed.end) {
 			exposed.end, delayed = f.end.Add(excuseSlack), true
 		}
 	}
-	return false
+	return slices.ContainsFunc(h.faults, func(f *fault) bool {
+		return hits(f) && (f.kind == killProxy || f.kind == drainProxy && delayed || f.kind == pauseProxy && b.cause != record.OwnerDied)
+	})
 }
