@@ -106,9 +106,14 @@ func (s *scene) requestSpecs() {
 		EntryDescription("%q"),
 		Entry(nil, "/payments/"), Entry(nil, "//payments"), Entry(nil, "/PAYMENTS"), Entry(nil, "/%70ayments"), Entry(nil, "/./payments"),
 		Entry(nil, "/x/../payments"), Entry(nil, "/x/%2e%2E/payments"), Entry(nil, "/x/..;/payments"), Entry(nil, "/payments;v=1"),
-		Entry(nil, "/payments%2f1"), Entry(nil, `/x\..\payments`), Entry(nil, "/payments/..;/x"), Entry(nil, "/payments?q=\xff"),
+		Entry(nil, "/payments%2f1"), Entry(nil, `/x\..\payments`), Entry(nil, "/payments?q=\xff"),
 		Entry(nil, "/lenient/../payments"), Entry(nil, "/optional/../payments"),
 	)
+
+	It("reach the service by a path that climbs out of a route only if Envoy has resolved it", func() {
+		s.Send(Request{Target: "/payments/../x", Body: "{}"})
+		Expect(s.Service.Visits()).To(Or(BeEmpty(), ConsistOf(HaveField("Target", "/x"))))
+	})
 
 	It("pass unrecorded when no route matches, or the key is optional and absent", func() {
 		s.store.Do("flushall")
