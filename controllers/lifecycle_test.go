@@ -35,6 +35,7 @@ var _ = Describe("A policy on a Service", func() {
 			Expect(known.Admits(tokenOf(support[0]))).To(BeTrue())
 		}
 		Expect(policy.Status.Mode).To(Equal("Enforce"))
+		Expect(shop.condition("wallet", "Ready")()).To(ContainSubstring("one more request unprotected"))
 		Expect(policy.Status.Ancestors).To(ConsistOf(And(
 			HaveField("AncestorRef", v1alpha1.TargetRef{Kind: "Service", Name: "wallet"}),
 			HaveField("Conditions", HaveEach(HaveField("Status", BeEquivalentTo("True")))),

@@ -78,9 +78,9 @@ func (r *clusterRenderer) run(cmd *cobra.Command, moreFiles []string) error {
 	if r.install.Edition, err = render.Edition(r.install); err != nil {
 		return err
 	}
-	inputs := r.inputs(policies)
-	if len(inputs) == 0 {
-		return errors.New(r.none)
+	inputs, err := r.inputs(policies)
+	if err != nil {
+		return err
 	}
 
 	var objects []*unstructured.Unstructured
@@ -94,29 +94,35 @@ func (r *clusterRenderer) run(cmd *cobra.Command, moreFiles []string) error {
 		if err != nil {
 			return err
 		}
-		objects, problems = append(objects, rendered...), append(problems, problemsOf(planned)...)
+		objects, problems = append(objects, rendered...), append(problems, reportPlan(cmd, planned)...)
 	}
 	return errors.Join(append(problems, printObjects(cmd.OutOrStdout(), *r.format, objects))...)
 }
 
 // inputs groups the policies of this data plane by namespace.
-func (r *clusterRenderer) inputs(policies []*v1alpha1.IdempotencyPolicy) map[string]*plan.Input {
+func (r *clusterRenderer) inputs(policies []*v1alpha1.IdempotencyPolicy) (map[string]*plan.Input, error) {
 	inputs := map[string]*plan.Input{}
 	for _, policy := range policies {
 		in := inputs[policy.Namespace]
 		if in == nil {
 			in = &plan.Input{Install: &r.install, Namespace: policy.Namespace, Mesh: &plan.Mesh{}, Gateways: &plan.Gateways{}}
 		}
+		policy.UID = types.UID(policy.Name)
+		if slices.ContainsFunc(in.Policies, func(other v1alpha1.IdempotencyPolicy) bool { return other.UID == policy.UID }) {
+			return nil, fmt.Errorf("the policy %s/%s is given twice", policy.Namespace, policy.Name)
+		}
 		wanted := false
 		for _, ref := range policy.Spec.TargetRefs {
 			wanted = r.assume(in, ref)
 		}
 		if wanted {
-			policy.UID = types.UID(policy.Name)
 			in.Policies, inputs[policy.Namespace] = append(in.Policies, *policy), in
 		}
 	}
-	return inputs
+	if len(inputs) == 0 {
+		return nil, errors.New(r.none)
+	}
+	return inputs, nil
 }
 
 func assumeService(mesh *plan.Mesh, ref v1alpha1.TargetRef, selector labels.Set, port int32) bool {
@@ -150,21 +156,25 @@ func assumeRoute(gateways *plan.Gateways, ref v1alpha1.TargetRef) bool {
 	return true
 }
 
-func problemsOf(planned *plan.Plan) []error {
-	var errs []error
+// reportPlan prints a plan's warnings, and returns its problems.
+func reportPlan(cmd *cobra.Command, planned *plan.Plan) (problems []error) {
 	for _, verdict := range planned.Verdicts {
-		var problems []plan.Problem
+		describe := func(problem plan.Problem) error {
+			return fmt.Errorf("%s/%s: %s: %s", verdict.Source.Namespace, verdict.Source.Name, problem.Reason, printable(problem.Message))
+		}
 		if verdict.Rejection != nil {
-			problems = append(problems, *verdict.Rejection)
+			problems = append(problems, describe(*verdict.Rejection))
 		}
 		for _, binding := range verdict.Bindings {
-			problems = append(problems, binding.Problems...)
-		}
-		for _, problem := range problems {
-			errs = append(errs, fmt.Errorf("%s/%s: %s: %s", verdict.Source.Namespace, verdict.Source.Name, problem.Reason, printable(problem.Message)))
+			for _, problem := range binding.Problems {
+				problems = append(problems, describe(problem))
+			}
+			for _, warning := range binding.Warnings {
+				cmd.PrintErrln("note:", describe(warning))
+			}
 		}
 	}
-	return errs
+	return problems
 }
 
 func printObjects(w io.Writer, format outputFormat, objects []*unstructured.Unstructured) error {

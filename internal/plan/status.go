@@ -85,7 +85,8 @@ func (v Verdict) ancestor(ref v1alpha1.TargetRef, problems []Problem) v1alpha1.A
 }
 
 func (v Verdict) readyMessage() string {
-	message := fmt.Sprintf("Generation %d is attached to every target, and every proxy replica has confirmed it.", v.Source.Generation)
+	message := fmt.Sprintf("Generation %d is attached to every target, and every proxy replica has confirmed it. "+
+		"A connection from before the filter was first attached can pass one more request unprotected, until Envoy has drained it.", v.Source.Generation)
 	if len(v.Bindings) > 0 && v.Bindings[0].Ref.Kind != v1alpha1.TargetService {
 		message += " On Envoy Gateway requests run Inline: when a caller leaves early, the outcome is unknown."
 	}

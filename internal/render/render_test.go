@@ -5,6 +5,7 @@ import (
 	"flag"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -68,6 +69,21 @@ var _ = Describe("The generated objects", func() {
 			return parts
 		}
 		Expect(undrainable("testdata/istio.in.yaml")).To(And(Not(BeEmpty()), Equal(undrainable("testdata/istio-shared.in.yaml"))))
+	})
+
+	// Istio builds its Envoy with fewer extensions than the one in these tests, and a sidecar refuses the others.
+	// Before adding to the list, see extensions_build_config.bzl in istio/proxy, at 1.29.
+	It("use only extensions that a sidecar has", func() {
+		text := must(yaml.Marshal(append(rendered("testdata/istio.in.yaml"), rendered("testdata/istio-shared.in.yaml")...)))
+		var used []string
+		for _, match := range regexp.MustCompile(`type\.googleapis\.com/(?:envoy\.)?(?:extensions\.)?([\w.]+)\.v\w+\.`).FindAllSubmatch(text, -1) {
+			used = append(used, string(match[1]))
+		}
+		Expect(used).To(HaveEach(BeElementOf(
+			"common.matching", "type.matcher", "upstreams.http", "transport_sockets.tls", "filters.network.http_connection_manager",
+			"filters.http.composite", "filters.http.ext_proc", "filters.http.lua", "filters.http.router", "filters.http.set_filter_state",
+			"load_balancing_policies.override_host", "load_balancing_policies.round_robin",
+		)))
 	})
 
 	DescribeTable("are of a new edition when a sidecar's clusters would change", func(change func(*plan.Install), renewed bool) {

@@ -491,6 +491,7 @@ spec:
                                   end
                                 end
                                 copy["grpc-timeout"] = nil
+                                copy["x-hapax-step"] = nil
                                 copy["x-hapax-ticket"] = order.ticket
                                 copy["x-hapax-replica"] = order.replica
 
@@ -505,6 +506,10 @@ spec:
 
                               function envoy_on_request(handle)
                                 local order = handle:streamInfo():dynamicMetadata():get("hapax")
+                                if not (order and order.step) then
+                                  handle:headers():remove("x-hapax-step") -- The caller's own, which the next filter must not see.
+                                  return
+                                end
                                 if order.step ~= "placeholder" then
                                   -- After an error Envoy would pass the original on, unrecorded. Without a copy the ticket lapses and the key is freed.
                                   local sent, failure = pcall(send_copy, handle, order)
@@ -521,26 +526,15 @@ spec:
                               end
                 predicate:
                   single_predicate:
-                    custom_match:
-                      name: step
-                      typed_config:
-                        '@type': type.googleapis.com/envoy.extensions.matching.input_matchers.metadata.v3.Metadata
-                        value:
-                          or_match:
-                            value_matchers:
-                            - string_match:
-                                exact: detach
-                            - string_match:
-                                exact: detach-grpc
-                            - string_match:
-                                exact: placeholder
                     input:
-                      name: step
+                      name: header
                       typed_config:
-                        '@type': type.googleapis.com/envoy.extensions.matching.common_inputs.network.v3.DynamicMetadataInput
-                        filter: hapax
-                        path:
-                        - key: step
+                        '@type': type.googleapis.com/envoy.type.matcher.v3.HttpRequestHeaderMatchInput
+                        header_name: x-hapax-step
+                    value_match:
+                      safe_regex:
+                        google_re2: {}
+                        regex: \C*
   - applyTo: HTTP_FILTER
     match:
       context: SIDECAR_INBOUND
@@ -611,20 +605,15 @@ spec:
                             code: ServiceUnavailable
                 predicate:
                   single_predicate:
-                    custom_match:
-                      name: step
-                      typed_config:
-                        '@type': type.googleapis.com/envoy.extensions.matching.input_matchers.metadata.v3.Metadata
-                        value:
-                          string_match:
-                            exact: detach-grpc
                     input:
-                      name: step
+                      name: header
                       typed_config:
-                        '@type': type.googleapis.com/envoy.extensions.matching.common_inputs.network.v3.DynamicMetadataInput
-                        filter: hapax
-                        path:
-                        - key: step
+                        '@type': type.googleapis.com/envoy.type.matcher.v3.HttpRequestHeaderMatchInput
+                        header_name: x-hapax-step
+                    value_match:
+                      safe_regex:
+                        google_re2: {}
+                        regex: detach-grpc\C*
   - applyTo: HTTP_ROUTE
     match:
       context: SIDECAR_INBOUND
