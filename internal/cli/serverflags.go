@@ -95,8 +95,8 @@ func readToken(file string) (string, error) {
 		return "", err
 	}
 	token := strings.TrimSpace(strings.TrimPrefix(string(data), "\ufeff"))
-	if !regexp.MustCompile(`^[!-~]{16,}$`).MatchString(token) {
-		return "", fmt.Errorf("%s must hold one word of at least 16 ASCII characters: make it with `openssl rand -hex 32`", file)
+	if !regexp.MustCompile(`^[!-$&-~]{16,}$`).MatchString(token) {
+		return "", fmt.Errorf("%s must hold one word of at least 16 ASCII characters, none of them %%: make it with `openssl rand -hex 32`", file)
 	}
 	return token, nil
 }

@@ -3,7 +3,6 @@ package envoyconfig
 
 import (
 	"fmt"
-	"strings"
 	"time"
 
 	mutationv3 "github.com/envoyproxy/go-control-plane/envoy/config/common/mutation_rules/v3"
@@ -35,7 +34,8 @@ const (
 // Plane is one place in one Envoy where requests are protected.
 type Plane struct {
 	// Name is unique within the Envoy, and starts the name of everything built here.
-	Name     string
+	Name string
+	// TargetID and Token have no %, which Envoy reads as a format string on some streams and as text on others.
 	TargetID string
 	Token    string
 	// ProxyCluster is the cluster of proxy replicas, as made by ProxyCluster.
@@ -82,8 +82,8 @@ func (p Plane) proxyService(metadata ...*corev3.HeaderValue) *corev3.GrpcService
 			ClusterName: p.ProxyCluster, Authority: "hapax", SkipEnvoyHeaders: true,
 		}},
 		InitialMetadata: append([]*corev3.HeaderValue{
-			{Key: wire.Target, Value: formatLiteral(p.TargetID)},
-			{Key: wire.Token, Value: formatLiteral(p.Token)},
+			{Key: wire.Target, Value: p.TargetID},
+			{Key: wire.Token, Value: p.Token},
 		}, metadata...),
 	}
 }
@@ -113,9 +113,6 @@ func (p Plane) decider(needs callerNeeds, failOpen, grpc bool) *extprocv3.Extern
 	}
 	return filter
 }
-
-// formatLiteral keeps text from being read as one of Envoy's %COMMANDS%.
-func formatLiteral(text string) string { return strings.ReplaceAll(text, "%", "%%") }
 
 func extension(name string, config proto.Message) *corev3.TypedExtensionConfig {
 	return &corev3.TypedExtensionConfig{Name: name, TypedConfig: pack(config)}

@@ -7,6 +7,7 @@ import (
 
 	"hapax.dev/hapax/internal/engine"
 	"hapax.dev/hapax/internal/header"
+	"hapax.dev/hapax/internal/record"
 	"hapax.dev/hapax/internal/wire"
 )
 
@@ -45,11 +46,13 @@ func (f *front) replacePlaceholder(message *request, handoff *handoff) error {
 			return f.sendLast(problemReply(result.problem, false))
 		}
 		return f.sendLast(inPlaceOfPlaceholder(message, result.answer, engine.Executed))
-	case !handoff.grpc && handoff.spend():
-		// No copy was sent, so this is the response to the original.
-		f.server.handoffs.withdraw(handoff)
-		follow(f.stream, handoff.run, false, nil)
-		return f.next(message)
+	case attribute(message, wire.AttributeAttempts).GetNumberValue() > 0:
+		// Recording it would work until a caller left, whose key we would then free. Better to fail from the first request.
+		if handoff.spend() {
+			handoff.run.Lost(record.Reset)
+		}
+		f.server.engine.Logger.Error("Envoy sent a detached request straight to the service: restore the filters that follow the front one")
+		return errOutOfOrder
 	default:
 		return errFinished // The deliver stream's answer, or Envoy's own while the copy runs on.
 	}

@@ -39,16 +39,18 @@ type Wiring struct {
 // Plane is a way to configure Envoy.
 type Plane func(Site) Wiring
 
+// Token is the one that Standalone uses.
+const Token = "a-token-for-the-testbed"
+
 // Standalone is the Plane of `hapax render envoy` and `hapax proxy -f`.
 func Standalone(site Site) Wiring {
 	GinkgoHelper()
-	const token = "a-token-with-%REQ(x)%-in-it"
 	tokenFile := filepath.Join(TempDir(), "token")
-	Expect(os.WriteFile(tokenFile, []byte(token+"\n"), 0o600)).To(Succeed())
+	Expect(os.WriteFile(tokenFile, []byte(Token+"\n"), 0o600)).To(Succeed())
 	file, err := policyfile.Open(site.PolicyFile)
 	Expect(err).NotTo(HaveOccurred())
 
-	config := envoyconfig.Standalone{Listen: site.Listen, Upstream: site.Upstream, Proxies: site.Proxies, Token: token, Routes: file.Router().Routes()}
+	config := envoyconfig.Standalone{Listen: site.Listen, Upstream: site.Upstream, Proxies: site.Proxies, Token: Token, Routes: file.Router().Routes()}
 	return Wiring{Envoy: config.Bootstrap(), ProxyFlags: []string{"--filename", site.PolicyFile, "--token-file", tokenFile}}
 }
 

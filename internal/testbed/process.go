@@ -1,7 +1,6 @@
 package testbed
 
 import (
-	"io"
 	"net/http"
 	"os"
 	"os/exec"
@@ -27,7 +26,7 @@ func start(env, args []string) *gexec.Session {
 	command := exec.Command("hapax", args...)
 	// A program built with the race detector otherwise lingers for a second.
 	command.Env = slices.Concat(os.Environ(), []string{"GORACE=atexit_sleep_ms=0"}, env)
-	session, err := gexec.Start(command, io.Discard, GinkgoWriter)
+	session, err := gexec.Start(command, nil, GinkgoWriter)
 	Expect(err).NotTo(HaveOccurred())
 	return session
 }

@@ -75,6 +75,8 @@ spec:
           - max_connections: 100000
             max_pending_requests: 100000
             max_requests: 100000
+        common_lb_config:
+          healthy_panic_threshold: {}
         connect_timeout: 2s
         eds_cluster_config:
           eds_config:
