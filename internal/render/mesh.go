@@ -7,6 +7,7 @@ import (
 	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
 	tlsv3 "github.com/envoyproxy/go-control-plane/envoy/extensions/transport_sockets/tls/v3"
 	matcherv3 "github.com/envoyproxy/go-control-plane/envoy/type/matcher/v3"
+	typev3 "github.com/envoyproxy/go-control-plane/envoy/type/v3"
 	"google.golang.org/protobuf/types/known/anypb"
 	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/structpb"
@@ -28,6 +29,8 @@ func meshProxyCluster(install *plan.Install, name string) (*clusterv3.Cluster, e
 		EdsConfig:   fromIstiod(),
 		ServiceName: fmt.Sprintf("outbound|%d||%s", install.ProxyPort, install.ProxyHost()),
 	}
+	// Istio also lists the replicas that are still starting. By default Envoy would use them once they are the majority.
+	cluster.CommonLbConfig = &clusterv3.Cluster_CommonLbConfig{HealthyPanicThreshold: &typev3.Percent{}}
 	// Istio marks the endpoints that have a sidecar. As with its own automatic mTLS, the others get plain text.
 	cluster.TransportSocketMatches = []*clusterv3.Cluster_TransportSocketMatch{{
 		Name:  "tlsMode-istio",
