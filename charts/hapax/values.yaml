@@ -16,7 +16,7 @@ crd:
   # The CRD is upgraded with the chart, and stays after an uninstall.
   install: true
 
-# None of these needs Istio to be there.
+# The defaults do not need Istio to be there. The last two switches need its CRDs.
 istio:
   # Give the proxy, the bundled Redis and `helm test` a sidecar, so that their traffic is mTLS.
   inject: true
@@ -24,8 +24,10 @@ istio:
   revision: ""
   rootNamespace: istio-system
   trustDomain: cluster.local
-  # Let callers from outside a STRICT mesh, as Envoy Gateway is, reach the proxy. This one needs Istio's CRDs.
+  # Let callers from outside a STRICT mesh, as Envoy Gateway is, reach the proxy.
   allowPlaintext: false
+  # For a mesh that denies by default: let Envoys reach the proxy, and only the proxy reach the bundled Redis.
+  authorizationPolicies: false
 
 operator:
   replicas: 1

@@ -91,6 +91,7 @@ func (g UninstallGuard) names(ctx context.Context, resource schema.GroupVersionR
 	return names, nil
 }
 
+// refusal is one line, since Helm prints a hook's log with its line breaks escaped.
 func refusal(reason string, names []string) error {
-	return fmt.Errorf("refusing to uninstall: %s:\n  %s", reason, strings.Join(names, "\n  "))
+	return fmt.Errorf("refusing to uninstall: %s: %s", reason, strings.Join(names, ", "))
 }

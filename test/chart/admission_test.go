@@ -38,7 +38,7 @@ var _ = Describe("An API server that enforces restricted Pod Security", func() {
 		Entry("of the defaults", func() objects { return render() }, 5),
 		Entry("of every switch", func() objects { return render(everything) }, 4),
 		Entry("of a Redis with no volume", func() objects {
-			return render("--set=redis.bundled.persistence.enabled=false,networkPolicy.enabled=true", "--set-json=networkPolicy.metricsFrom=[]")
+			return render("--set=redis.bundled.persistence.enabled=false,networkPolicy.enabled=true,istio.authorizationPolicies=true", "--set-json=networkPolicy.metricsFrom=[]")
 		}, 5),
 		Entry("of the kustomize form", func() objects {
 			return parse(output(exec.Command("kustomize", "build", "../../config/default")))

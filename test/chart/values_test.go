@@ -1,6 +1,7 @@
 package chart_test
 
 import (
+	"encoding/json"
 	"slices"
 	"strings"
 	"time"
@@ -96,6 +97,12 @@ var _ = Describe("Values", func() {
 			HaveKeyWithValue("traffic.sidecar.istio.io/excludeInboundPorts", "9090,6060"))
 	})
 
+	It("let only the proxy's identity reach the bundled Redis in a mesh that denies by default", func() {
+		all := render("--set=istio.authorizationPolicies=true,istio.trustDomain=example.com")
+		Expect(json.Marshal(all["AuthorizationPolicy/hapax-redis"])).To(ContainSubstring(
+			`"principals":["example.com/ns/%s/sa/%s"]`, namespace, all.pods()["hapax-proxy"].Spec.ServiceAccountName))
+	})
+
 	It("admit nobody to the operator, rather than everybody, when no one may read metrics", func() {
 		all := render("--set=networkPolicy.enabled=true", "--set-json=networkPolicy.metricsFrom=[]")
 		Expect(field[networkingv1.NetworkPolicySpec](all["NetworkPolicy/hapax-operator"], "spec").Ingress).To(BeEmpty())
@@ -111,6 +118,10 @@ var _ = Describe("The chart", func() {
 	It("gives a stopping proxy time for the longest drain delay, wait and run", func() {
 		seconds := *render().pods()["hapax-proxy"].Spec.TerminationGracePeriodSeconds
 		Expect(time.Duration(seconds) * time.Second).To(BeNumerically(">", time.Minute+policy.MaxWait+policy.MaxTimeout))
+	})
+
+	It("asks Istio to keep a stopping proxy within reach of its detached runs", func() {
+		Expect(render()["Service/hapax-proxy"].GetLabels()).To(HaveKeyWithValue("istio.io/persistent-session", Not(BeEmpty())))
 	})
 
 	It("fixes no user on OpenShift", func() {

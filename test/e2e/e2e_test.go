@@ -32,7 +32,7 @@ func TestE2E(t *testing.T) {
 
 func run(program string, args ...string) (string, error) {
 	printed, err := exec.Command(program, append([]string{"--namespace", namespace}, args...)...).CombinedOutput()
-	GinkgoWriter.Printf("$ %s %s\n%s", program, strings.Join(args, " "), printed)
+	GinkgoWriter.Printf("$ %s %s\n%s\n", program, strings.Join(args, " "), printed)
 	if err != nil {
 		err = fmt.Errorf("%w: %s", err, printed)
 	}
@@ -68,6 +68,8 @@ var _ = Describe("The chart", Ordered, func() {
 		Expect(kubectl("create", "namespace", namespace)).Error().NotTo(HaveOccurred())
 		DeferCleanup(func() {
 			Expect(helm("uninstall", "hapax", "--no-hooks", "--ignore-not-found")).Error().NotTo(HaveOccurred())
+			// A namespace that is deleted with a proxy in it waits for minutes, by the pod's grace period.
+			Expect(kubectl("delete", "pods", "--all")).Error().NotTo(HaveOccurred())
 			Expect(kubectl("delete", crd, "namespace/"+namespace, "--ignore-not-found")).Error().NotTo(HaveOccurred())
 		})
 	})
@@ -106,7 +108,9 @@ var _ = Describe("The chart", Ordered, func() {
 	})
 
 	It("refuses to uninstall while there is a policy, and names it", func() {
-		Expect(helm("uninstall", "hapax")).Error().To(MatchError(ContainSubstring(namespace + "/wallet")))
+		_, err := helm("uninstall", "hapax")
+		Expect(err).To(MatchError(ContainSubstring(namespace + "/wallet")))
+		Expect(helm("status", "hapax")).To(ContainSubstring("STATUS: deployed"))
 		Expect(get("deploy/hapax-proxy", "{.status.readyReplicas}")).To(Equal("3"))
 	})
 

@@ -1,6 +1,6 @@
 image: {registry: registry.example.com, repository: payments/hapax, tag: "1.0"}
 imagePullSecrets: [{name: registry}]
-istio: {revision: stable, allowPlaintext: true}
+istio: {revision: stable, allowPlaintext: true, authorizationPolicies: true}
 operator:
   replicas: 2
   nodeSelector: {pool: system}
