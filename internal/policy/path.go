@@ -1,9 +1,10 @@
 package policy
 
 import (
+	"encoding/hex"
 	"errors"
+	"iter"
 	"slices"
-	"strconv"
 	"strings"
 
 	"hapax.dev/hapax/api/v1alpha1"
@@ -22,7 +23,7 @@ type Pattern struct {
 func parsePattern(match v1alpha1.PathMatch) (Pattern, error) {
 	pattern := Pattern{Prefix: match.Type == "" || match.Type == v1alpha1.PathPrefix}
 	for _, raw := range nonEmpty(strings.Split(match.Value, "/")) {
-		segment := lowerASCII(percentDecode(raw))
+		segment := fold(raw)
 		switch {
 		case match.Type == v1alpha1.PathTemplate && strings.HasPrefix(raw, "{"):
 			segment = AnySegment
@@ -45,59 +46,100 @@ func (p Pattern) covers(other Pattern) bool {
 	})
 }
 
-// readings lists the ways in which servers split and clean a path, the most thorough first. Servers disagree on whether
-// to decode before splitting and on how to treat dot segments, and a request is protected if any reading is.
-func readings(path string) [][]string {
-	path = lowerASCII(path)
-	raw := strings.Split(path, "/")
-	if !strings.ContainsAny(path, `%;\`) && !strings.Contains(path, "/.") {
-		return [][]string{nonEmpty(raw)}
-	}
+// dialect is the set of ways in which a server departs from the most thorough cleaning of a path. That one decodes,
+// splits at slashes and backslashes, drops ;parameters and empty segments, and then resolves dot segments.
+type dialect uint8
 
-	decodedFirst := strings.Split(strings.ReplaceAll(lowerASCII(percentDecode(path)), `\`, "/"), "/")
-	for i, segment := range decodedFirst {
-		decodedFirst[i], _, _ = strings.Cut(segment, ";")
-	}
-	splitFirst := make([]string, len(raw))
-	for i, segment := range raw {
-		segment, _, _ = strings.Cut(segment, ";")
-		splitFirst[i] = lowerASCII(percentDecode(segment))
-	}
+const (
+	decodesAfterSplitting dialect = 1 << iota
+	decodesLast
+	keepsBackslashes
+	keepsParameters
+	mergesAfterDots
+	keepsDots
+)
 
-	var all [][]string
-	for _, segments := range [][]string{decodedFirst, splitFirst} {
-		merged := nonEmpty(slices.Clone(segments))
-		all = append(all, resolveDots(merged), nonEmpty(resolveDots(segments)), merged)
+func (d dialect) has(ways dialect) bool { return d&ways == ways }
+
+// readings yields the segments that each kind of server would find in a path, the most thorough first.
+// A request is protected if any reading is.
+func readings(path string) iter.Seq[[]string] {
+	return func(yield func([]string) bool) {
+		path := lowerASCII(path)
+		disputed := disputesOver(path)
+		for d := range disputed + 1 {
+			redundant := d.has(decodesAfterSplitting|decodesLast) || d.has(mergesAfterDots|keepsDots)
+			if disputed.has(d) && !redundant && !yield(d.read(path)) {
+				return
+			}
+		}
 	}
-	return append(all, nonEmpty(raw))
+}
+
+// disputesOver leaves out the ways that can make no difference to a path, so that a plain one is read only once.
+func disputesOver(path string) (ways dialect) {
+	decoded := fold(path)
+	if decoded != path {
+		ways |= decodesAfterSplitting | decodesLast
+	}
+	if strings.Contains(decoded, `\`) {
+		ways |= keepsBackslashes
+	}
+	if strings.Contains(decoded, ";") {
+		ways |= keepsParameters
+	}
+	if strings.Contains(decoded, "/.") || strings.Contains(decoded, `\.`) {
+		ways |= mergesAfterDots | keepsDots
+	}
+	return ways
+}
+
+func (d dialect) read(path string) []string {
+	if !d.has(decodesAfterSplitting) && !d.has(decodesLast) {
+		path = fold(path)
+	}
+	if !d.has(keepsBackslashes) {
+		path = strings.ReplaceAll(path, `\`, "/")
+	}
+	segments := make([]string, 0, strings.Count(path, "/"))
+	for segment := range strings.SplitSeq(strings.TrimPrefix(path, "/"), "/") {
+		if !d.has(keepsParameters) {
+			segment, _, _ = strings.Cut(segment, ";")
+		}
+		if d.has(decodesAfterSplitting) {
+			segment = fold(segment)
+		}
+		switch {
+		case segment == "" && !d.has(mergesAfterDots), segment == "." && !d.has(keepsDots):
+		case segment == ".." && !d.has(keepsDots):
+			segments = segments[:max(len(segments)-1, 0)]
+		case d.has(decodesLast):
+			segments = append(segments, fold(segment))
+		default:
+			segments = append(segments, segment)
+		}
+	}
+	return nonEmpty(segments)
 }
 
 func nonEmpty(segments []string) []string {
 	return slices.DeleteFunc(segments, func(segment string) bool { return segment == "" })
 }
 
-func resolveDots(segments []string) []string {
-	resolved := make([]string, 0, len(segments))
-	for _, segment := range segments {
-		switch segment {
-		case ".":
-		case "..":
-			resolved = resolved[:max(len(resolved)-1, 0)]
-		default:
-			resolved = append(resolved, segment)
-		}
-	}
-	return resolved
-}
+func fold(text string) string { return lowerASCII(percentDecode(text)) }
 
 // percentDecode keeps a malformed escape as it is, where url.PathUnescape would give up on the whole path.
 func percentDecode(text string) string {
+	if !strings.Contains(text, "%") {
+		return text
+	}
 	decoded := make([]byte, 0, len(text))
 	for i := 0; i < len(text); i++ {
 		b := text[i]
 		if b == '%' && i+2 < len(text) {
-			if value, err := strconv.ParseUint(text[i+1:i+3], 16, 8); err == nil {
-				b, i = byte(value), i+2
+			var value [1]byte
+			if _, err := hex.Decode(value[:], []byte(text[i+1:i+3])); err == nil {
+				b, i = value[0], i+2
 			}
 		}
 		decoded = append(decoded, b)

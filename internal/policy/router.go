@@ -36,7 +36,7 @@ func (r *Router) Match(method, authority, target string) *Route {
 	applies := func(place int) bool { return r.routes[place].hasMethod(method) && r.routes[place].hasHost(host) }
 
 	var chosen *Route
-	for _, segments := range readings(PathOf(target)) {
+	for segments := range readings(PathOf(target)) {
 		place := r.root.first(segments, applies, len(r.routes))
 		// Where readings disagree the stricter route wins, or /observed/../enforced would slip past.
 		if place < len(r.routes) && (chosen == nil || strictness(r.routes[place]) > strictness(chosen)) {
