@@ -46,7 +46,7 @@ tools: ## Find or fetch the programs that the tests start
 lint: ## Run go vet and golangci-lint on every module, and lint the chart and the scripts
 	@hack/tools.sh golangci-lint helm shellcheck
 	for module in $(MODULES); do \
-		(cd $$module && go vet -tags e2e ./... && golangci-lint run --allow-serial-runners --config '$(CURDIR)/.golangci.yaml'); \
+		(cd $$module && go vet -tags e2e,bench ./... && golangci-lint run --allow-serial-runners --config '$(CURDIR)/.golangci.yaml'); \
 	done
 	helm lint --strict --quiet charts/hapax
 	shellcheck .ci/run hack/*.sh
@@ -69,9 +69,9 @@ soak: ## Look for growth in memory and goroutines over ten minutes of load
 	@hack/tools.sh envoy redis-server redis-cli
 	go test ./test/chaos -count 1 -timeout 90m -v -ginkgo.v -ginkgo.label-filter soak -soak 10m $(ARGS)
 
-bench: ## Measure Hapax beside Envoy alone and a filter that does nothing
+bench: build ## Measure Hapax beside Envoy alone and a filter that does nothing
 	@hack/tools.sh envoy redis-server redis-cli
-	go run ./test/bench $(ARGS)
+	PATH='$(CURDIR)/bin':$$PATH go test -tags bench ./test/bench -count 1 -timeout 60m -v $(ARGS)
 
 e2e: ## Install, test, upgrade and uninstall the chart on the kubeconfig's cluster (VALUES=FILE names the image)
 	@hack/tools.sh helm kubectl

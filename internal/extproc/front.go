@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	extprocv3 "github.com/envoyproxy/go-control-plane/envoy/service/ext_proc/v3"
 	"google.golang.org/protobuf/types/known/structpb"
@@ -97,6 +98,10 @@ func (f *front) start(run *engine.Run) error {
 	if f.conn.Context().Err() != nil {
 		run.NeverSent() // The caller left while we claimed.
 		return errStreamEnded
+	}
+	if time.Now().After(run.Deadline) && !run.Route.Observe {
+		run.NeverSent() // We stalled for so long that another claim may have the key.
+		return f.sendLast(f.noted(problemReply(engine.ProblemNotStarted, f.request.GRPC), engine.Released))
 	}
 	notes := f.notes(engine.Executed)
 	if f.mayDetach() {

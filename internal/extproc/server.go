@@ -74,7 +74,7 @@ func (s *Server) open(stream *stream, first *request) error {
 	}
 
 	ctx := stream.conn.Context()
-	target, err := s.Authorize(ctx, attribute(first, wire.AttributeRouteName).GetStringValue())
+	target, err := s.Authorize(ctx)
 	if err != nil {
 		return err
 	}
@@ -92,14 +92,14 @@ func (s *Server) open(stream *stream, first *request) error {
 }
 
 // Authorize finds a stream's target and checks its token. Without that, any pod could read and forge records.
-// Envoy Gateway can send no metadata: its target is the route, and its token the name of the Service that it calls.
-func (s *Server) Authorize(ctx context.Context, gatewayRoute string) (policy.Target, error) {
+// Envoy Gateway can send no metadata: its token is the name of the Service that it calls.
+func (s *Server) Authorize(ctx context.Context) (policy.Target, error) {
 	id, token := streamMetadata(ctx, wire.Target), streamMetadata(ctx, wire.Token)
-	target, found := s.registry.Lookup(id)
 	if id == "" {
 		token, _, _ = strings.Cut(streamMetadata(ctx, ":authority"), ".")
-		target, found = s.gatewayTarget(gatewayRoute)
+		id = wire.GatewayTarget(token)
 	}
+	target, found := s.registry.Lookup(id)
 	switch {
 	case !found:
 		return policy.Target{}, s.refuse(ctx, "unknown-target")
@@ -107,19 +107,6 @@ func (s *Server) Authorize(ctx context.Context, gatewayRoute string) (policy.Tar
 		return policy.Target{}, s.refuse(ctx, "wrong-token")
 	}
 	return target, nil
-}
-
-// gatewayTarget reads a name such as httproute/shop/wallet/rule/0/match/0/host. A rule's own target comes first.
-func (s *Server) gatewayTarget(route string) (policy.Target, bool) {
-	const ruleParts, routeParts = 5, 3
-	parts := strings.SplitN(route, "/", ruleParts+1)
-	if len(parts) < ruleParts || parts[routeParts] != "rule" {
-		return policy.Target{}, false
-	}
-	if target, found := s.registry.Lookup(strings.Join(parts[:ruleParts], "/")); found {
-		return target, true
-	}
-	return s.registry.Lookup(strings.Join(parts[:routeParts], "/"))
 }
 
 func (s *Server) refuse(ctx context.Context, reason string) error {

@@ -82,12 +82,12 @@ func Start(options Options) *Bed {
 	}
 
 	site := Site{
-		Listen:     address(FreeAddress()),
-		Upstream:   envoyconfig.Upstream{Scheme: "http", Address: address(options.Upstream)},
+		Listen:     Address(FreeAddress()),
+		Upstream:   envoyconfig.Upstream{Scheme: "http", Address: Address(options.Upstream)},
 		PolicyFile: bed.PolicyFile,
 	}
 	for range cmp.Or(options.Replicas, 1) {
-		site.Proxies = append(site.Proxies, address(FreeAddress()))
+		site.Proxies = append(site.Proxies, Address(FreeAddress()))
 	}
 	if options.Plane == nil {
 		options.Plane = Standalone
@@ -125,7 +125,8 @@ func (b *Bed) Metric(name string, labels ...string) float64 {
 	return sum
 }
 
-func address(text string) envoyconfig.Address {
+// Address parses host:port.
+func Address(text string) envoyconfig.Address {
 	GinkgoHelper()
 	parsed, err := envoyconfig.ParseAddress(text)
 	Expect(err).NotTo(HaveOccurred())
