@@ -62,7 +62,7 @@ func (f *failures) run(cmd *cobra.Command, _ []string, store *redisstore.Store) 
 	case f.follow:
 		return f.keepPrinting(cmd, events, next)
 	case *f.output == outputJSON:
-		return printJSON(cmd.OutOrStdout(), append([]redisstore.Event{}, events...))
+		return printJSON(harmlessJSON{cmd.OutOrStdout()}, append([]redisstore.Event{}, events...))
 	case len(events) == 0:
 		cmd.PrintErrf("No such failures in keyspace %s of namespace %s.\n", f.space.Keyspace, f.space.Namespace)
 		return nil
@@ -97,7 +97,7 @@ func (f *failures) printMore(w io.Writer, events []redisstore.Event, heading boo
 		return printEvents(w, events, heading)
 	}
 	for i := range events {
-		if err := json.NewEncoder(w).Encode(&events[i]); err != nil {
+		if err := json.NewEncoder(harmlessJSON{w}).Encode(&events[i]); err != nil {
 			return err
 		}
 	}

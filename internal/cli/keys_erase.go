@@ -34,7 +34,7 @@ func newKeysEraseCommand() *cobra.Command {
 			return err
 		}
 		if *f.output == outputJSON {
-			return errors.Join(printJSON(cmd.OutOrStdout(), e), e.leftOver())
+			return errors.Join(printJSON(harmlessJSON{cmd.OutOrStdout()}, e), e.leftOver())
 		}
 		_, err := fmt.Fprintf(cmd.OutOrStdout(), "Records found: %d. Answers erased: %d. The keys stay spent.\n", e.Records, e.Erased)
 		return errors.Join(err, e.leftOver())

@@ -31,7 +31,7 @@ func newKeysGetCommand() *cobra.Command {
 		}
 
 		if *f.output == outputJSON {
-			return printJSON(cmd.OutOrStdout(), view)
+			return printJSON(harmlessJSON{cmd.OutOrStdout()}, view)
 		}
 		if err := view.print(cmd.OutOrStdout()); err != nil || view.Answer == nil {
 			return err

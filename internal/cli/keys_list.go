@@ -96,7 +96,7 @@ func (l *keysList) wants(v *recordView) bool {
 func (l *keysList) print(cmd *cobra.Command, views []*recordView) error {
 	switch {
 	case *l.output == outputJSON:
-		return printJSON(cmd.OutOrStdout(), views)
+		return printJSON(harmlessJSON{cmd.OutOrStdout()}, views)
 	case len(views) == 0:
 		cmd.PrintErrf("No such records in keyspace %s of namespace %s.\n", l.space.Keyspace, l.space.Namespace)
 		return nil

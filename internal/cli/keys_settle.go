@@ -90,7 +90,7 @@ func (f *settleFlags) settle(cmd *cobra.Command, snap *redisstore.Snapshot, s se
 		return err
 	}
 	if *f.output == outputJSON {
-		return printJSON(cmd.OutOrStdout(), settledView{Result: s.kind, Was: view})
+		return printJSON(harmlessJSON{cmd.OutOrStdout()}, settledView{Result: s.kind, Was: view})
 	}
 	_, err := fmt.Fprintf(out, "\n%s\n", s.effect)
 	return err

@@ -6,7 +6,6 @@ import (
 	"io"
 	"strconv"
 	"strings"
-	"text/tabwriter"
 	"time"
 	"unicode/utf8"
 
@@ -137,28 +136,4 @@ func (v *answerView) print(w io.Writer) error {
 	section(v.Trailers)
 	_, err := io.WriteString(w, text.String())
 	return err
-}
-
-// recordTable aligns cells that callers had a hand in, and keeps them harmless.
-type recordTable struct{ *tabwriter.Writer }
-
-func newRecordTable(w io.Writer) recordTable {
-	return recordTable{tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)}
-}
-
-// row leaves any error to Flush.
-func (t recordTable) row(cells ...string) {
-	for i, cell := range cells {
-		if cells[i] = printable(cell); cell == "" {
-			cells[i] = "-"
-		}
-	}
-	_, _ = fmt.Fprintln(t, strings.Join(cells, "\t"))
-}
-
-func timeCell(t time.Time) string {
-	if t.IsZero() {
-		return ""
-	}
-	return t.UTC().Format(time.RFC3339)
 }

@@ -99,7 +99,11 @@ var globEscaper = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`
 func (s *Store) Scan(ctx context.Context, space record.Space, visit func(*Snapshot) error) error {
 	var mu sync.Mutex
 	var nodes []*redis.Client
-	if err := s.eachPrimary(ctx, func(_ context.Context, node *redis.Client) error {
+	if err := s.eachPrimary(ctx, func(ctx context.Context, node *redis.Client) error {
+		// SCAN is never redirected, so one node's share would pass for the whole.
+		if node == s.client && node.InfoMap(ctx).Item("Cluster", "cluster_enabled") == "1" {
+			return errIsCluster
+		}
 		mu.Lock()
 		defer mu.Unlock()
 		nodes = append(nodes, node)

@@ -26,6 +26,8 @@ const refusalLogInterval = 10 * time.Second
 // ErrNotFound marks a key that has no record.
 var ErrNotFound = errors.New("the key has no record")
 
+var errIsCluster = errors.New("this Redis is a Cluster, so its URL must start with redis+cluster:// or rediss+cluster://")
+
 // Options say where Redis is and how to use it. Only URL is required.
 type Options struct {
 	URL string
@@ -155,7 +157,7 @@ func explain(err error) error {
 		// Had an earlier copy of the command been applied, this one would have found its record and insisted.
 		return fmt.Errorf("%w: Redis is full: %w", record.ErrNotApplied, err)
 	case strings.HasPrefix(err.Error(), "MOVED "):
-		return fmt.Errorf("this Redis is a Cluster, so its URL must start with redis+cluster:// or rediss+cluster://: %w", err)
+		return fmt.Errorf("%w: %w", errIsCluster, err)
 	default:
 		return fmt.Errorf("redis: %w", err)
 	}
