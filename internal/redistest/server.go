@@ -91,7 +91,7 @@ func (s *Server) Signal(signal os.Signal) {
 func (s *Server) Restart() {
 	ginkgo.GinkgoHelper()
 	s.Kill()
-	process := exec.CommandContext(context.Background(), s.command[0], s.command[1:]...) //nolint:gosec // The tests name the program.
+	process := exec.CommandContext(context.Background(), s.command[0], s.command[1:]...)
 	process.Stderr = ginkgo.GinkgoWriter
 	gomega.Expect(process.Start()).To(gomega.Succeed())
 	s.process = process
@@ -122,7 +122,7 @@ func eventually[T any](poll func() T) gomega.AsyncAssertion {
 // freePort picks below the range of outgoing connections, one of which could take the port during a restart.
 func freePort() string {
 	for {
-		port := strconv.Itoa(10_000 + rand.IntN(10_000)) //nolint:gosec // Not a secret.
+		port := strconv.Itoa(10_000 + rand.IntN(10_000))
 		if listener, err := new(net.ListenConfig).Listen(context.Background(), "tcp", "127.0.0.1:"+port); err == nil {
 			_ = listener.Close()
 			return port

@@ -47,6 +47,12 @@ func (s *Sentinel) Primary() string {
 	return strings.Replace(strings.Trim(s.Do("SENTINEL", "GET-MASTER-ADDR-BY-NAME", primaryName), "[]"), " ", ":", 1)
 }
 
+// FailOver starts a failover by hand, as before maintenance.
+func (s *Sentinel) FailOver() {
+	ginkgo.GinkgoHelper()
+	s.Do("SENTINEL", "FAILOVER", primaryName)
+}
+
 // Cluster is a Redis Cluster whose primaries share the slots evenly.
 type Cluster struct {
 	Primaries []*Server

@@ -84,5 +84,9 @@ var _ = DescribeTable("The checker, on", func(route string, broken invariant, wr
 		s.suffers(killProxy, 1, 5, 6)
 	}),
 	Entry("a block by a client who left", inlineRoute, nothing, func(s script) { *s.blocks(record.ClientLeft).by = attempt{span: seconds(0, 0.5)} }),
+	Entry("the same, on a draining proxy", detachedRoute, nothing, func(s script) {
+		*s.blocks(record.ClientLeft).by = attempt{span: seconds(0, 0.5)}
+		s.suffers(drainProxy, 1, 0, 2)
+	}),
 	Entry("the same, Detached", detachedRoute, leftBlocked, func(s script) { *s.blocks(record.ClientLeft).by = attempt{span: seconds(0, 0.5)} }),
 )

@@ -116,11 +116,13 @@ func (c clients) nextStory(random *rand.Rand, t temper) *story {
 func (c clients) newStory(route string) *story {
 	c.Lock()
 	defer c.Unlock()
-	// To Redis Cluster, braces would put all keys in one slot.
-	s := &story{key: fmt.Sprintf("{order}-%d", len(c.stories)), route: route}
+	s := &story{key: keyOf(len(c.stories)), route: route}
 	c.stories[s.key] = s
 	return s
 }
+
+// keyOf has braces, which would put all keys in one slot if Redis Cluster saw them.
+func keyOf(number int) string { return fmt.Sprintf("{order}-%d", number) }
 
 // order has up to three callers send one key at once. Each retries until it has an answer that stands.
 func (c clients) order(s *story, random *rand.Rand, t temper) {

@@ -110,8 +110,11 @@ func (h *history) excuses(s *story) bool {
 			exposed.end = r.end.Add(excuseSlack)
 		}
 	}
-	if s.route == inlineRoute && b.cause != record.OwnerDied {
-		// Inline, a client that leaves takes the run with it.
+	draining := slices.ContainsFunc(h.faults, func(f *fault) bool {
+		return f.kind == drainProxy && f.replica == b.replica && f.overlaps(exposed)
+	})
+	if (s.route == inlineRoute || draining) && b.cause != record.OwnerDied {
+		// Inline, which is how a draining proxy starts every run, a client that leaves takes the run with it.
 		if slices.ContainsFunc(s.attempts, func(a *attempt) bool { return a.status == 0 && a.overlaps(span{b.claimed.Add(-excuseSlack), b.claimed}) }) {
 			return true
 		}
