@@ -6,6 +6,8 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"hapax.dev/hapax/internal/wire"
 )
 
 const (
@@ -41,18 +43,17 @@ status:
 
 var _ = Describe("A policy on a route", func() {
 	var shop tenant
-	var target string
 	BeforeEach(func() {
 		shop = newTenant()
 		shop.create(gatewayManifest + routeManifest)
-		target = "httproute/" + string(shop) + "/wallet"
 	})
-	protect := func() {
+	protect := func() (target string) {
 		GinkgoHelper()
 		shop.create(policyManifest("wallet", walletRoute, "deposit"))
 		shop.expectUnready("wallet", "GatewayPending", "Gateway "+string(shop)+"/edge")
 		judge(shop.attachment(), "True", "Accepted", "ok")
 		shop.expectReady("wallet")
+		return targetOf(shop.attachment())
 	}
 
 	It("gets its grant and its token before the extension policy, and loses them after it", func() {
@@ -65,6 +66,7 @@ var _ = Describe("A policy on a route", func() {
 			Expect(support.GetName()).To(Equal(tokenOf(child)))
 			Expect(support.GetNamespace()).To(Equal(home))
 		}
+		target := wire.GatewayTarget(tokenOf(child))
 		known, _ := cluster.replicas[0].registry.Lookup(target)
 		Expect(known.Admits(tokenOf(child))).To(BeTrue())
 
@@ -87,7 +89,7 @@ var _ = Describe("A policy on a route", func() {
 	})
 
 	It("takes an edit without changing the gateway's configuration", func() {
-		protect()
+		target := protect()
 		patch(shop.policy("wallet"), twoRoutes)
 		shop.expectReady("wallet")
 		Expect(shop.attachment().GetGeneration()).To(BeEquivalentTo(1))
@@ -104,26 +106,24 @@ var _ = Describe("A policy on a route", func() {
 		}
 	})
 
-	It("follows a rule to its place, together with the policies of the whole route", func() {
-		protect()
+	It("gives a rule a target of its own, which also has the policies of the whole route", func() {
+		whole := protect()
 		shop.create(policyManifest("x-refunds", "{kind: HTTPRoute, name: wallet, sectionName: pay}", "refund"))
-		Eventually(shop.attachments).Should(HaveLen(2))
-		expectRoute(target+"/rule/1", "/refund", "x-refunds/refund")
-		expectRoute(target+"/rule/1", "/deposit", "wallet/deposit")
-		expectRoute(target, "/refund", "passes")
+		var rule *unstructured.Unstructured
+		Eventually(shop.attachments).Should(ContainElement(WithTransform(textOf, ContainSubstring(`"sectionName":"pay"`)), &rule))
+		expectRoute(targetOf(rule), "/refund", "x-refunds/refund")
+		expectRoute(targetOf(rule), "/deposit", "wallet/deposit")
+		expectRoute(whole, "/refund", "passes")
 
-		route := decodeOne(routeManifest)
-		route.SetNamespace(string(shop))
-		patch(route, "{spec: {rules: [{name: pay}, {name: read}]}}")
-		expectRoute(target+"/rule/0", "/refund", "x-refunds/refund")
-		expectRoute(target+"/rule/1", "/refund", "refused")
+		remove(shop.policy("x-refunds"))
+		Eventually(shop.support).Should(HaveExactElements(WithTransform(targetOf, Equal(whole)), WithTransform(targetOf, Equal(whole))))
 	})
 
 	It("protects a GRPCRoute", func() {
 		shop.create("{apiVersion: gateway.networking.k8s.io/v1, kind: GRPCRoute, metadata: {name: wallet}, spec: {parentRefs: [{name: edge}]}}\n" +
 			policyManifest("wallet", "{kind: GRPCRoute, name: wallet}", "pay.Payments"))
 		Eventually(shop.attachments).Should(HaveLen(1))
-		expectRoute("grpcroute/"+string(shop)+"/wallet", "/pay.Payments/Create", "wallet/pay.Payments")
+		expectRoute(targetOf(shop.attachment()), "/pay.Payments/Create", "wallet/pay.Payments")
 	})
 
 	It("refuses Detached", func() {

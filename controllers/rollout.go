@@ -117,19 +117,14 @@ func (o *rollout) detach(ctx context.Context) error {
 	})
 }
 
-// sweep deletes the support of targets that have drained. A namespace's routes share theirs.
+// sweep deletes the support of targets that have drained.
 func (o *rollout) sweep(ctx context.Context) error {
 	inUse := o.objects.attached()
 	for _, target := range o.plan.Snapshot.Targets {
 		inUse.Insert(target.ID)
 	}
-	routesInUse := slices.ContainsFunc(inUse.UnsortedList(), plan.IsRouteID)
 	return inParallel(o.objects.withRole(label.Support), func(support *unstructured.Unstructured) error {
-		needed := routesInUse
-		if support.GroupVersionKind() == render.EnvoyFilterKind {
-			needed = inUse.Has(support.GetAnnotations()[label.Target])
-		}
-		if needed {
+		if inUse.Has(support.GetAnnotations()[label.Target]) {
 			return nil
 		}
 		return o.objects.remove(ctx, support)

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 
 	"hapax.dev/hapax/api/v1alpha1"
@@ -48,18 +49,15 @@ func widest(target *Target, all []*Target) *Target {
 // places returns the targets that a policy must join to cover wanted. On Envoy Gateway a rule's own configuration
 // replaces its route's, so the target of a rule also carries the policies of the whole route.
 func (p *planner) places(wanted *Target) []*Target {
-	places := []*Target{p.known(wanted.ID)}
-	if places[0] == nil {
-		places[0] = wanted
-		if id, isRule := wholeRouteID(wanted.ID); isRule && p.known(id) != nil {
-			wanted.Members = slices.Clone(p.known(id).Members)
-		}
-	}
-	if wanted.Route != nil {
-		for _, other := range p.targets {
-			if other.ID != wanted.ID && wanted.contains(other) {
-				places = append(places, other)
-			}
+	known := p.known(wanted.ID)
+	places := []*Target{cmp.Or(known, wanted)}
+	for _, other := range p.targets {
+		switch {
+		case wanted.Route == nil || other == known:
+		case wanted.contains(other):
+			places = append(places, other)
+		case known == nil && other.contains(wanted):
+			wanted.Members = slices.Clone(other.Members)
 		}
 	}
 	return places

@@ -57,7 +57,7 @@ var _ = Describe("Two policies", func() {
 	DescribeTable("on a route and one of its rules both apply to the rule", func(whole, rule, seats string) {
 		planned := planOf(object("HTTPRoute", "wallet", "{rules: [{name: read}, {name: pay}]}") +
 			policy(whole, walletRoute, deposit) + policy(rule, "{kind: HTTPRoute, name: wallet, sectionName: pay}", refund))
-		Expect(seating(planned)).To(ConsistOf("httproute/shop/wallet: "+whole+"/deposit", "httproute/shop/wallet/rule/1: "+seats))
+		Expect(seating(planned)).To(ConsistOf("wallet: "+whole+"/deposit", "wallet/pay: "+seats))
 	},
 		Entry("the route's is older", "a", "b", "a/deposit b/refund"),
 		Entry("the rule's is older", "b", "a", "a/refund b/deposit"),

@@ -61,9 +61,9 @@ var _ = Describe("A plan that follows another", func() {
 		Expect(after(draining, manifest, noon).Snapshot.Targets).To(ConsistOf(HaveField("Expires", BeZero())))
 	})
 
-	It("lets no former rule hide the policies of its route", func() {
-		whole := object("HTTPRoute", "wallet", "{rules: [{name: pay}]}") + policy("a", walletRoute, deposit)
-		first := planOf(whole + policy("b", "{kind: HTTPRoute, name: wallet, sectionName: pay}", refund))
-		Expect(after(first, whole, noon).Snapshot.Targets).To(ConsistOf(HaveField("ID", "httproute/shop/wallet")))
+	It("is the same when a route's rules change places, since the gateway hears of that first", func() {
+		policies := policy("a", "{kind: HTTPRoute, name: wallet, sectionName: read}", deposit) + policy("b", "{kind: HTTPRoute, name: wallet, sectionName: pay}", refund)
+		first := planOf(object("HTTPRoute", "wallet", "{rules: [{name: read}, {name: pay}]}") + policies)
+		Expect(after(first, object("HTTPRoute", "wallet", "{rules: [{name: pay}, {name: read}]}")+policies, noon).ConfigMap).To(Equal(first.ConfigMap))
 	})
 })

@@ -19,7 +19,7 @@ func (p *planner) publishedTargets() []snapshot.Target {
 		published = append(published, target.Target)
 	}
 	for _, previous := range p.Previous.Targets {
-		if p.known(previous.ID) != nil || p.fallsBackToRoute(previous.ID) {
+		if p.known(previous.ID) != nil {
 			continue
 		}
 		switch {
@@ -33,13 +33,6 @@ func (p *planner) publishedTargets() []snapshot.Target {
 		published = append(published, previous)
 	}
 	return published
-}
-
-// fallsBackToRoute is true of a rule whose whole route is a target. The proxy looks for the rule first, so a rule that
-// lingered would hide the route's policies.
-func (p *planner) fallsBackToRoute(id string) bool {
-	whole, isRule := wholeRouteID(id)
-	return isRule && p.known(whole) != nil
 }
 
 func longestRun(members []snapshot.Member) time.Duration {

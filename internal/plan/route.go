@@ -84,13 +84,12 @@ func (p *planner) resolveRoute(binding *Binding) []*Target {
 		return nil
 	}
 	route := &p.Gateways.Routes[at]
-	rule := slices.IndexFunc(route.Spec.Rules, func(rule GatewayRule) bool { return rule.Name == ref.SectionName })
-	if ref.SectionName != "" && rule < 0 {
+	if ref.SectionName != "" && !slices.ContainsFunc(route.Spec.Rules, func(rule GatewayRule) bool { return rule.Name == ref.SectionName }) {
 		binding.report(TargetNotFound, "%s %s has no rule named %s. Set sectionName to the name of one of its rules, or leave it out.", ref.Kind, ref.Name, ref.SectionName)
 		return nil
 	}
 
-	target := p.Install.routeTarget(p.Namespace, &Route{Kind: ref.Kind, Name: ref.Name, Rule: ref.SectionName}, rule)
+	target := p.Install.routeTarget(p.Namespace, &Route{Kind: ref.Kind, Name: ref.Name, Rule: ref.SectionName})
 	for _, parent := range route.Spec.ParentRefs {
 		if id := nameOfParent(parent, p.Namespace); id.Kind == kindGateway || id.Kind == kindListenerSet {
 			target.Route.parents = append(target.Route.parents, id)

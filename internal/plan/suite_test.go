@@ -2,6 +2,7 @@ package plan_test
 
 import (
 	"fmt"
+	"path"
 	"strings"
 	"testing"
 
@@ -96,9 +97,11 @@ func expectFinding(planned *plan.Plan, name, want string) {
 func seating(planned *plan.Plan) []string {
 	var lines []string
 	for _, target := range planned.Targets {
-		words := []string{target.ID + ":"}
+		var words []string
 		if workload := target.Workload; workload != nil {
-			words[0] = fmt.Sprintf("%s %d:", workload.Selector, workload.Port)
+			words = append(words, fmt.Sprintf("%s %d:", workload.Selector, workload.Port))
+		} else {
+			words = append(words, path.Join(target.Route.Name, target.Route.Rule)+":")
 		}
 		for _, route := range target.Router().Routes() {
 			words = append(words, route.Policy.Name+"/"+route.Name)

@@ -11,6 +11,7 @@ import (
 
 	"hapax.dev/hapax/api/v1alpha1"
 	"hapax.dev/hapax/internal/snapshot"
+	"hapax.dev/hapax/internal/wire"
 )
 
 // Target is one place to attach the filter: either a Workload or a Route.
@@ -51,16 +52,10 @@ func (i *Install) WorkloadTarget(namespace string, workload *Workload) *Target {
 	return newTarget(id, i.Token(id), Target{Namespace: namespace, Name: name, Workload: workload})
 }
 
-// routeTarget takes the index of the route's rule, if it names one, because that is how Envoy Gateway names rules.
-// The routes of a namespace share a token, as each token costs a Service.
-func (i *Install) routeTarget(namespace string, route *Route, index int) *Target {
-	kind := strings.ToLower(string(route.Kind))
-	name := fmt.Sprintf("hapax-%s-%s-%s", kind, hint(route.Name), shortDigest(route.Name+"/"+route.Rule))
-	id := kind + "/" + namespace + "/" + route.Name
-	if route.Rule != "" {
-		id = fmt.Sprintf("%s/rule/%d", id, index)
-	}
-	return newTarget(id, i.Token("gateway/"+namespace), Target{Namespace: namespace, Name: name, Route: route})
+func (i *Install) routeTarget(namespace string, route *Route) *Target {
+	name := fmt.Sprintf("hapax-%s-%s-%s", strings.ToLower(string(route.Kind)), hint(route.Name), shortDigest(route.Name+"/"+route.Rule))
+	token := i.Token(namespace + "/" + name)
+	return newTarget(wire.GatewayTarget(token), token, Target{Namespace: namespace, Name: name, Route: route})
 }
 
 func newTarget(id, token string, target Target) *Target {
@@ -68,25 +63,16 @@ func newTarget(id, token string, target Target) *Target {
 	return &target
 }
 
-// IsRouteID reports whether a target's ID is that of a route or a rule.
-func IsRouteID(id string) bool { return strings.Count(id, "/") > 1 }
-
-// wholeRouteID returns the ID of the route that a rule belongs to, and false for any other ID.
-func wholeRouteID(id string) (string, bool) {
-	parts := strings.Split(id, "/")
-	if len(parts) <= 3 {
-		return "", false
-	}
-	return strings.Join(parts[:3], "/"), true
-}
-
 // contains reports whether every request that reaches other also reaches t.
 func (t *Target) contains(other *Target) bool {
-	if t.Workload != nil && other.Workload != nil {
+	switch {
+	case t.Workload != nil && other.Workload != nil:
 		return t.Workload.Port == other.Workload.Port && selects(t.Workload.Selector, other.Workload.Selector)
+	case t.Route != nil && other.Route != nil:
+		return t.Route.Kind == other.Route.Kind && t.Route.Name == other.Route.Name && (t.Route.Rule == "" || t.Route.Rule == other.Route.Rule)
+	default:
+		return false
 	}
-	whole, _ := wholeRouteID(other.ID)
-	return t.ID == other.ID || t.ID == whole
 }
 
 // sharesPods reports whether a request can pass the filters of both targets.

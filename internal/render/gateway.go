@@ -5,14 +5,12 @@ import (
 	"net/http"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"hapax.dev/hapax/internal/envoygateway"
-	"hapax.dev/hapax/internal/label"
 	"hapax.dev/hapax/internal/plan"
 	"hapax.dev/hapax/internal/wire"
 )
@@ -40,15 +38,11 @@ func gatewayObjects(install *plan.Install, target *plan.Target) (Objects, error)
 	return Objects{Support: []*unstructured.Unstructured{service, grant}, Attachment: attachment}, errors.Join(serviceErr, grantErr, attachmentErr)
 }
 
-func tokenMeta(install *plan.Install, target *plan.Target) metav1.ObjectMeta {
-	return metav1.ObjectMeta{Namespace: install.Namespace, Name: target.Token, Labels: label.For(label.Support, target.Namespace)}
-}
-
 // tokenService exists for its name, which Envoy Gateway sends as the authority of each stream. So that no pod can
 // learn the name, it has no address or endpoint for DNS to tell of, and Istio keeps it from every sidecar.
 func tokenService(install *plan.Install, target *plan.Target) (*unstructured.Unstructured, error) {
-	meta := tokenMeta(install, target)
-	meta.Annotations = map[string]string{"networking.istio.io/exportTo": "~"}
+	meta := supportMeta(target, install.Namespace, target.Token)
+	meta.Annotations["networking.istio.io/exportTo"] = "~"
 	return newObject(ServiceKind, meta, corev1.ServiceSpec{
 		Type: corev1.ServiceTypeClusterIP, ClusterIP: corev1.ClusterIPNone, IPFamilyPolicy: new(corev1.IPFamilyPolicySingleStack),
 		SessionAffinity: corev1.ServiceAffinityNone, InternalTrafficPolicy: new(corev1.ServiceInternalTrafficPolicyCluster),
@@ -58,7 +52,7 @@ func tokenService(install *plan.Install, target *plan.Target) (*unstructured.Uns
 
 func referenceGrant(install *plan.Install, target *plan.Target) (*unstructured.Unstructured, error) {
 	from, service := envoygateway.ExtensionPolicyKind, gatewayv1.Kind(ServiceKind.Kind)
-	return newObject(ReferenceGrantKind, tokenMeta(install, target), gatewayv1.ReferenceGrantSpec{
+	return newObject(ReferenceGrantKind, supportMeta(target, install.Namespace, target.Token), gatewayv1.ReferenceGrantSpec{
 		From: []gatewayv1.ReferenceGrantFrom{{Group: gatewayv1.Group(from.Group), Kind: gatewayv1.Kind(from.Kind), Namespace: gatewayv1.Namespace(target.Namespace)}},
 		To: []gatewayv1.ReferenceGrantTo{
 			{Kind: service, Name: new(gatewayv1.ObjectName(target.Token))},
@@ -98,7 +92,7 @@ func processor(install *plan.Install, target *plan.Target) envoygateway.ExtProc 
 		StatusOnError:  http.StatusServiceUnavailable,
 		MessageTimeout: closedReplyTimeout,
 		ProcessingMode: envoygateway.ProcessingMode{
-			Request:  envoygateway.Phase{Body: envoygateway.FullDuplex, Attributes: []string{wire.AttributeRouteName, wire.AttributePeer}},
+			Request:  envoygateway.Phase{Body: envoygateway.FullDuplex, Attributes: []string{wire.AttributePeer}},
 			Response: envoygateway.Phase{Body: envoygateway.Streamed, Attributes: []string{wire.AttributeDetails, wire.AttributeAttempts}},
 		},
 		Metadata: envoygateway.Metadata{AccessibleNamespaces: []string{wire.JWTNamespace}, WritableNamespaces: []string{wire.Namespace}},

@@ -21,7 +21,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"hapax.dev/hapax/internal/envoyconfig"
-	"hapax.dev/hapax/internal/label"
 	"hapax.dev/hapax/internal/plan"
 )
 
@@ -77,12 +76,7 @@ func supportFilter(install *plan.Install, target *plan.Target) (*unstructured.Un
 		patches.add(networking.EnvoyFilter_CLUSTER, inbound(), networking.EnvoyFilter_Patch_ADD, cluster)
 	}
 	patches.add(networking.EnvoyFilter_LISTENER, inbound(), networking.EnvoyFilter_Patch_ADD, plane.Listener())
-	return patches.envoyFilter(target, metav1.ObjectMeta{
-		Namespace:   target.Namespace,
-		Name:        plane.Name,
-		Labels:      label.For(label.Support, target.Namespace),
-		Annotations: map[string]string{label.Target: target.ID},
-	})
+	return patches.envoyFilter(target, supportMeta(target, target.Namespace, plane.Name))
 }
 
 // attachingFilter gives the filters' settings by ECDS, where an edit drains no connection.

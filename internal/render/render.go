@@ -3,7 +3,6 @@ package render
 
 import (
 	"encoding/json"
-	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -16,7 +15,7 @@ import (
 
 // Objects are those of one target.
 type Objects struct {
-	// Support must exist before the Attachment, and until Envoy has drained after it. Targets may share it.
+	// Support must exist before the Attachment, and until Envoy has drained after it.
 	Support []*unstructured.Unstructured
 	// Attachment sends traffic to the proxy.
 	Attachment *unstructured.Unstructured
@@ -30,7 +29,7 @@ func Target(install *plan.Install, target *plan.Target) (Objects, error) {
 	return istioObjects(install, target)
 }
 
-// Plan lists the objects of all a plan's targets, each once, in an order in which they can be applied.
+// Plan lists the objects of all a plan's targets, in an order in which they can be applied.
 func Plan(install *plan.Install, planned *plan.Plan) ([]*unstructured.Unstructured, error) {
 	var all []*unstructured.Unstructured
 	for _, target := range planned.Targets {
@@ -38,15 +37,18 @@ func Plan(install *plan.Install, planned *plan.Plan) ([]*unstructured.Unstructur
 		if err != nil {
 			return nil, err
 		}
-		for _, object := range append(objects.Support, objects.Attachment) {
-			if !slices.ContainsFunc(all, func(other *unstructured.Unstructured) bool {
-				return other.GetName() == object.GetName() && other.GetKind() == object.GetKind()
-			}) {
-				all = append(all, object)
-			}
-		}
+		all = append(append(all, objects.Support...), objects.Attachment)
 	}
 	return all, nil
+}
+
+func supportMeta(target *plan.Target, namespace, name string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{
+		Namespace:   namespace,
+		Name:        name,
+		Labels:      label.For(label.Support, target.Namespace),
+		Annotations: map[string]string{label.Target: target.ID},
+	}
 }
 
 func attachmentMeta(target *plan.Target) metav1.ObjectMeta {

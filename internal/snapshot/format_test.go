@@ -51,7 +51,7 @@ var _ = Describe("Format 1", func() {
 		Expect(read.Ports).To(Equal(map[string][]int32{"wallet/web": {8080}}))
 		Expect(read.Targets).To(HaveExactElements(
 			And(HaveField("TokenDigest", sha256.Sum256([]byte("wallet-token"))), HaveField("LongestRun", 90*time.Second), HaveField("Expires", BeZero())),
-			And(HaveField("ID", "httproute/shop/bank"), HaveField("Expires", time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC))),
+			And(HaveField("ID", "gateway/bank"), HaveField("Expires", time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC))),
 		))
 
 		router := read.Targets[0].Router()

@@ -2,12 +2,24 @@
 // new proxies, so none of them may change.
 package wire
 
+import (
+	"crypto/sha256"
+	"encoding/hex"
+)
+
 // The gRPC metadata with which Envoy opens a stream. A caller cannot set it.
 const (
 	Target = "x-hapax-target"
 	Token  = "x-hapax-token"
 	Role   = "x-hapax-role"
 )
+
+// GatewayTarget is the ID of the target that has a token, for Envoy Gateway, which can send nothing else. The name of
+// its route would not do: that holds a rule's position, which changes with an edit that the proxy hears of later.
+func GatewayTarget(token string) string {
+	digest := sha256.Sum256([]byte(token))
+	return "gateway/" + hex.EncodeToString(digest[:16])
+}
 
 // The roles of a stream.
 const (
@@ -58,11 +70,10 @@ const (
 
 // What Envoy tells the proxy beside the request itself.
 const (
-	AttributePeer      = "connection.uri_san_peer_certificate"
-	AttributeRouteName = "xds.route_name"
-	AttributeDetails   = "response.code_details"
-	AttributeAttempts  = "upstream.request_attempt_count"
-	JWTNamespace       = "envoy.filters.http.jwt_authn"
+	AttributePeer     = "connection.uri_san_peer_certificate"
+	AttributeDetails  = "response.code_details"
+	AttributeAttempts = "upstream.request_attempt_count"
+	JWTNamespace      = "envoy.filters.http.jwt_authn"
 )
 
 // The built-in target that `helm test` calls. No namespace can have the name of its policy's.

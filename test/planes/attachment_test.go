@@ -47,10 +47,10 @@ var _ = DescribeTableSubtree("The attachment", func(m mesh, claimsKey string) {
 			objects := i.objects()
 			attachment := objects[len(objects)-1]
 			Expect(attachment.UnmarshalJSON([]byte(strings.ReplaceAll(string(must(attachment.MarshalJSON())), i.planned.Targets[0].Token, token)))).To(Succeed())
-			refused := bed.Metric("hapax_streams_refused_total", "reason=wrong-token")
+			refused := bed.Metric("hapax_streams_refused_total")
 			i.push(objects)
 			Eventually(bed.Send).WithArguments(request).Should(BeFresh(503))
-			Expect(bed.Metric("hapax_streams_refused_total", "reason=wrong-token")).To(BeNumerically(">", refused))
+			Expect(bed.Metric("hapax_streams_refused_total")).To(BeNumerically(">", refused))
 
 			i.push(i.objects())
 			Eventually(bed.Send).WithArguments(request).Should(BeReplayOf(first))

@@ -3,12 +3,13 @@ apiVersion: v1
 kind: Service
 metadata:
   annotations:
+    hapax.dev/target: gateway/2a183561c0dcd51352b30c54be0984fa
     networking.istio.io/exportTo: "~"
   labels:
     app.kubernetes.io/managed-by: hapax-operator
     hapax.dev/namespace: shop
     hapax.dev/role: support
-  name: hapax-c54dd5ffece5ccb045fc01cb84a8e1f4
+  name: hapax-fa18a554f882739f49f24503e58ae2e6
   namespace: hapax-system
 spec:
   clusterIP: None
@@ -25,11 +26,13 @@ spec:
 apiVersion: gateway.networking.k8s.io/v1beta1
 kind: ReferenceGrant
 metadata:
+  annotations:
+    hapax.dev/target: gateway/2a183561c0dcd51352b30c54be0984fa
   labels:
     app.kubernetes.io/managed-by: hapax-operator
     hapax.dev/namespace: shop
     hapax.dev/role: support
-  name: hapax-c54dd5ffece5ccb045fc01cb84a8e1f4
+  name: hapax-fa18a554f882739f49f24503e58ae2e6
   namespace: hapax-system
 spec:
   from:
@@ -39,7 +42,7 @@ spec:
   to:
   - group: ""
     kind: Service
-    name: hapax-c54dd5ffece5ccb045fc01cb84a8e1f4
+    name: hapax-fa18a554f882739f49f24503e58ae2e6
   - group: ""
     kind: Service
     name: hapax-proxy
@@ -49,8 +52,8 @@ kind: EnvoyExtensionPolicy
 metadata:
   annotations:
     hapax.dev/policies: payments
-    hapax.dev/receipts: a70695ccd3ecddf1
-    hapax.dev/target: grpcroute/shop/payments
+    hapax.dev/receipts: 570b1363cc3192a1
+    hapax.dev/target: gateway/2a183561c0dcd51352b30c54be0984fa
   labels:
     app.kubernetes.io/managed-by: hapax-operator
     hapax.dev/namespace: shop
@@ -62,7 +65,7 @@ spec:
   - backendRefs:
     - group: ""
       kind: Service
-      name: hapax-c54dd5ffece5ccb045fc01cb84a8e1f4
+      name: hapax-fa18a554f882739f49f24503e58ae2e6
       namespace: hapax-system
       port: 9002
       weight: 0
@@ -88,7 +91,6 @@ spec:
     processingMode:
       request:
         attributes:
-        - xds.route_name
         - connection.uri_san_peer_certificate
         body: FullDuplexStreamed
       response:

@@ -3,12 +3,13 @@ apiVersion: v1
 kind: Service
 metadata:
   annotations:
+    hapax.dev/target: gateway/323febafef278b0c100e0a2cb2e7aded
     networking.istio.io/exportTo: "~"
   labels:
     app.kubernetes.io/managed-by: hapax-operator
     hapax.dev/namespace: shop
     hapax.dev/role: support
-  name: hapax-c54dd5ffece5ccb045fc01cb84a8e1f4
+  name: hapax-66ccb2978a886db5ba6f4374c1f5599f
   namespace: hapax-system
 spec:
   clusterIP: None
@@ -25,11 +26,13 @@ spec:
 apiVersion: gateway.networking.k8s.io/v1beta1
 kind: ReferenceGrant
 metadata:
+  annotations:
+    hapax.dev/target: gateway/323febafef278b0c100e0a2cb2e7aded
   labels:
     app.kubernetes.io/managed-by: hapax-operator
     hapax.dev/namespace: shop
     hapax.dev/role: support
-  name: hapax-c54dd5ffece5ccb045fc01cb84a8e1f4
+  name: hapax-66ccb2978a886db5ba6f4374c1f5599f
   namespace: hapax-system
 spec:
   from:
@@ -39,7 +42,7 @@ spec:
   to:
   - group: ""
     kind: Service
-    name: hapax-c54dd5ffece5ccb045fc01cb84a8e1f4
+    name: hapax-66ccb2978a886db5ba6f4374c1f5599f
   - group: ""
     kind: Service
     name: hapax-proxy
@@ -49,8 +52,8 @@ kind: EnvoyExtensionPolicy
 metadata:
   annotations:
     hapax.dev/policies: deposits,trial
-    hapax.dev/receipts: d2fcc13f050549a6,8624c8887b226309
-    hapax.dev/target: httproute/shop/wallet/rule/1
+    hapax.dev/receipts: e6eef186544336a8,c30c6f99118af7db
+    hapax.dev/target: gateway/323febafef278b0c100e0a2cb2e7aded
   labels:
     app.kubernetes.io/managed-by: hapax-operator
     hapax.dev/namespace: shop
@@ -62,7 +65,7 @@ spec:
   - backendRefs:
     - group: ""
       kind: Service
-      name: hapax-c54dd5ffece5ccb045fc01cb84a8e1f4
+      name: hapax-66ccb2978a886db5ba6f4374c1f5599f
       namespace: hapax-system
       port: 9002
       weight: 0
@@ -88,7 +91,6 @@ spec:
     processingMode:
       request:
         attributes:
-        - xds.route_name
         - connection.uri_san_peer_certificate
         body: FullDuplexStreamed
       response:
@@ -103,13 +105,61 @@ spec:
     name: wallet
     sectionName: pay
 ---
+apiVersion: v1
+kind: Service
+metadata:
+  annotations:
+    hapax.dev/target: gateway/a118bf2be055f7af7f3055f7b50085ce
+    networking.istio.io/exportTo: "~"
+  labels:
+    app.kubernetes.io/managed-by: hapax-operator
+    hapax.dev/namespace: shop
+    hapax.dev/role: support
+  name: hapax-d70bfd37e3d4930a296c0e4d34456642
+  namespace: hapax-system
+spec:
+  clusterIP: None
+  internalTrafficPolicy: Cluster
+  ipFamilyPolicy: SingleStack
+  ports:
+  - name: grpc
+    port: 9002
+    protocol: TCP
+    targetPort: 9002
+  sessionAffinity: None
+  type: ClusterIP
+---
+apiVersion: gateway.networking.k8s.io/v1beta1
+kind: ReferenceGrant
+metadata:
+  annotations:
+    hapax.dev/target: gateway/a118bf2be055f7af7f3055f7b50085ce
+  labels:
+    app.kubernetes.io/managed-by: hapax-operator
+    hapax.dev/namespace: shop
+    hapax.dev/role: support
+  name: hapax-d70bfd37e3d4930a296c0e4d34456642
+  namespace: hapax-system
+spec:
+  from:
+  - group: gateway.envoyproxy.io
+    kind: EnvoyExtensionPolicy
+    namespace: shop
+  to:
+  - group: ""
+    kind: Service
+    name: hapax-d70bfd37e3d4930a296c0e4d34456642
+  - group: ""
+    kind: Service
+    name: hapax-proxy
+---
 apiVersion: gateway.envoyproxy.io/v1alpha1
 kind: EnvoyExtensionPolicy
 metadata:
   annotations:
     hapax.dev/policies: trial
-    hapax.dev/receipts: 0c687e3da8ab9a6e
-    hapax.dev/target: httproute/shop/wallet
+    hapax.dev/receipts: 93bdc37503220364
+    hapax.dev/target: gateway/a118bf2be055f7af7f3055f7b50085ce
   labels:
     app.kubernetes.io/managed-by: hapax-operator
     hapax.dev/namespace: shop
@@ -121,7 +171,7 @@ spec:
   - backendRefs:
     - group: ""
       kind: Service
-      name: hapax-c54dd5ffece5ccb045fc01cb84a8e1f4
+      name: hapax-d70bfd37e3d4930a296c0e4d34456642
       namespace: hapax-system
       port: 9002
       weight: 0
@@ -147,7 +197,6 @@ spec:
     processingMode:
       request:
         attributes:
-        - xds.route_name
         - connection.uri_san_peer_certificate
         body: Streamed
       response:

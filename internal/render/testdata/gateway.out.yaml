@@ -3,12 +3,13 @@ apiVersion: v1
 kind: Service
 metadata:
   annotations:
+    hapax.dev/target: gateway/a118bf2be055f7af7f3055f7b50085ce
     networking.istio.io/exportTo: "~"
   labels:
     app.kubernetes.io/managed-by: hapax-operator
     hapax.dev/namespace: shop
     hapax.dev/role: support
-  name: hapax-c54dd5ffece5ccb045fc01cb84a8e1f4
+  name: hapax-d70bfd37e3d4930a296c0e4d34456642
   namespace: hapax-system
 spec:
   clusterIP: None
@@ -25,11 +26,13 @@ spec:
 apiVersion: gateway.networking.k8s.io/v1beta1
 kind: ReferenceGrant
 metadata:
+  annotations:
+    hapax.dev/target: gateway/a118bf2be055f7af7f3055f7b50085ce
   labels:
     app.kubernetes.io/managed-by: hapax-operator
     hapax.dev/namespace: shop
     hapax.dev/role: support
-  name: hapax-c54dd5ffece5ccb045fc01cb84a8e1f4
+  name: hapax-d70bfd37e3d4930a296c0e4d34456642
   namespace: hapax-system
 spec:
   from:
@@ -39,7 +42,7 @@ spec:
   to:
   - group: ""
     kind: Service
-    name: hapax-c54dd5ffece5ccb045fc01cb84a8e1f4
+    name: hapax-d70bfd37e3d4930a296c0e4d34456642
   - group: ""
     kind: Service
     name: hapax-proxy
@@ -49,8 +52,8 @@ kind: EnvoyExtensionPolicy
 metadata:
   annotations:
     hapax.dev/policies: wallet
-    hapax.dev/receipts: cb3e8ac1cc75a5c8
-    hapax.dev/target: httproute/shop/wallet
+    hapax.dev/receipts: b0bb11cf3bb8eaea
+    hapax.dev/target: gateway/a118bf2be055f7af7f3055f7b50085ce
   labels:
     app.kubernetes.io/managed-by: hapax-operator
     hapax.dev/namespace: shop
@@ -62,7 +65,7 @@ spec:
   - backendRefs:
     - group: ""
       kind: Service
-      name: hapax-c54dd5ffece5ccb045fc01cb84a8e1f4
+      name: hapax-d70bfd37e3d4930a296c0e4d34456642
       namespace: hapax-system
       port: 9002
       weight: 0
@@ -88,7 +91,6 @@ spec:
     processingMode:
       request:
         attributes:
-        - xds.route_name
         - connection.uri_san_peer_certificate
         body: FullDuplexStreamed
       response:
