@@ -32,7 +32,7 @@ func (f *front) replay(stored *record.Answer) error {
 	case f.reachesLua() && envoyWouldAlter(answer):
 		return f.replayByPlaceholder(answer)
 	default:
-		return f.sendLast(f.noted(immediateAnswer(answer), engine.Replayed))
+		return f.sendAnswer(f.noted(immediateAnswer(answer), engine.Replayed))
 	}
 }
 
@@ -49,7 +49,7 @@ func (f *front) replayByPlaceholder(answer *record.Answer) error {
 		if !isPlaceholder(message) {
 			return errOutOfOrder
 		}
-		return f.sendLast(inPlaceOfPlaceholder(message, answer, engine.Replayed))
+		return f.sendAnswer(inPlaceOfPlaceholder(message, answer, engine.Replayed))
 	}
 	// If someone has taken the Lua filter out, the request goes on, and must not run. Access logs show the original path.
 	return f.forward(f.singleAttempt(
@@ -120,8 +120,8 @@ func streamedAnswer(answer *record.Answer) []*reply {
 	return replies
 }
 
-// sendAnswer leaves it to Envoy to close the stream. An Envoy that did not know a streamed answer would take our
-// closing as leave to forward the request.
+// sendAnswer leaves it to Envoy to close the stream. Our own sidecar resets a stream that we close, and drops what it
+// has yet to deliver. And an Envoy that did not know a streamed answer would take it as leave to forward the request.
 func (s *stream) sendAnswer(replies ...*reply) error {
 	s.next = func(message *request) error {
 		if message.GetRequestBody() != nil || message.GetRequestTrailers() != nil {

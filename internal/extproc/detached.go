@@ -43,9 +43,9 @@ func (f *front) replacePlaceholder(message *request, handoff *handoff) error {
 			return err
 		}
 		if result.problem != nil {
-			return f.sendLast(problemReply(result.problem, false))
+			return f.sendAnswer(problemReply(result.problem, false))
 		}
-		return f.sendLast(inPlaceOfPlaceholder(message, result.answer, engine.Executed))
+		return f.sendAnswer(inPlaceOfPlaceholder(message, result.answer, engine.Executed))
 	case attribute(message, wire.AttributeAttempts).GetNumberValue() > 0:
 		// Recording it would work until a caller left, whose key we would then free. Better to fail from the first request.
 		if handoff.spend() {

@@ -77,7 +77,7 @@ func (f *front) act(decision engine.Decision) error {
 	f.stopAlarm()
 	switch {
 	case decision.Problem != nil:
-		return f.sendLast(f.noted(problemReply(decision.Problem, f.request.GRPC), decision.Outcome))
+		return f.sendAnswer(f.noted(problemReply(decision.Problem, f.request.GRPC), decision.Outcome))
 	case decision.Replay != nil:
 		return f.replay(decision.Replay)
 	case decision.Run != nil:
@@ -101,7 +101,7 @@ func (f *front) start(run *engine.Run) error {
 	}
 	if time.Now().After(run.Deadline) && !run.Route.Observe {
 		run.NeverSent() // We stalled for so long that another claim may have the key.
-		return f.sendLast(f.noted(problemReply(engine.ProblemNotStarted, f.request.GRPC), engine.Released))
+		return f.sendAnswer(f.noted(problemReply(engine.ProblemNotStarted, f.request.GRPC), engine.Released))
 	}
 	notes := f.notes(engine.Executed)
 	if f.mayDetach() {

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"net/http"
 	"strconv"
+	"strings"
 	"time"
 
 	"hapax.dev/hapax/internal/engine"
@@ -35,7 +36,7 @@ func problemReply(problem *engine.Problem, grpc bool) *reply {
 		answer = grpcProblem
 	}
 	refusal := answer(problem)
-	refusal.GetImmediateResponse().Details = "hapax_" + string(problem.Type)
+	refusal.GetImmediateResponse().Details = "hapax_" + strings.ReplaceAll(string(problem.Type), "-", "_")
 	return refusal
 }
 

@@ -38,6 +38,7 @@ type stream struct {
 	onClose func()
 	alarm   *time.Timer
 
+	bodyArrived     bool
 	requestEnded    bool
 	responseStarted bool
 }
@@ -47,6 +48,7 @@ func (s *stream) handle(message *request) error {
 	defer s.mu.Unlock()
 	s.requestEnded = s.requestEnded || message.GetRequestHeaders().GetEndOfStream() ||
 		message.GetRequestBody().GetEndOfStream() || message.GetRequestTrailers() != nil
+	s.bodyArrived = s.bodyArrived || message.GetRequestBody() != nil
 	s.responseStarted = s.responseStarted || message.GetResponseHeaders() != nil
 	return s.next(message)
 }
@@ -151,7 +153,9 @@ func (s *stream) leaveAt(message *request) error {
 // leave takes us out of an exchange as soon as no byte of it can be lost by that.
 func (s *stream) leave() error {
 	s.stopAlarm()
-	if !s.responseStarted && !s.duplexResponse() && (s.requestEnded || !s.streamsRequest()) {
+	// An echo may still be in our own sidecar, which drops it if we close.
+	echoed := s.duplex() && s.bodyArrived
+	if !echoed && !s.responseStarted && !s.duplexResponse() && (s.requestEnded || !s.streamsRequest()) {
 		return errFinished
 	}
 	s.next = s.leaveAt

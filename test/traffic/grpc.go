@@ -72,7 +72,7 @@ func grpcSpecs(plane DataPlane, execution v1alpha1.Execution) {
 	})
 	s.unarySpecs()
 	s.timingSpecs(execution == v1alpha1.ExecutionDetached)
-	s.streamSpecs()
+	s.streamSpecs(execution == v1alpha1.ExecutionDetached)
 }
 
 func (s *grpcScene) call(ctx context.Context, payload string, options ...grpc.CallOption) (result grpcResult) {
@@ -218,7 +218,7 @@ func (s *grpcScene) timingSpecs(detached bool) {
 	})
 }
 
-func (s *grpcScene) streamSpecs() {
+func (s *grpcScene) streamSpecs(detached bool) {
 	DescribeTable("refuses a client's stream on a protected method", func(messages int) {
 		stream, err := s.client.FullDuplexCall(s.keyed)
 		Expect(err).NotTo(HaveOccurred())
@@ -241,8 +241,11 @@ func (s *grpcScene) streamSpecs() {
 
 		stream, err = s.client.StreamingOutputCall(s.keyed, request)
 		Expect(err).NotTo(HaveOccurred())
-		_, err = stream.Recv()
-		Expect(status.Code(err)).To(BeElementOf(codes.OK, codes.FailedPrecondition))
+		if _, err = stream.Recv(); detached {
+			Expect(err).NotTo(HaveOccurred())
+		} else {
+			expectRefusal(status.Convert(err), codes.FailedPrecondition, "NOT_REPLAYABLE")
+		}
 		s.expectRuns(1)
 	})
 

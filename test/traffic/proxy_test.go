@@ -36,7 +36,9 @@ func alone(options func() Options) *scene {
 }
 
 var _ = Describe("hapax proxy -f", Ordered, ContinueOnFailure, func() {
-	s := alone(func() Options { return Options{Policy: Policy(onePayment)} })
+	s := alone(func() Options {
+		return Options{Policy: Policy(onePayment + "\n  - {name: lenient, path: {value: /lenient}, onUnavailable: Allow, waitForResult: 1m}")}
+	})
 	keyless := func(path string) Response { return s.Send(Request{Target: path}) }
 
 	It("is not called for traffic that no route matches", func() {
@@ -56,6 +58,15 @@ var _ = Describe("hapax proxy -f", Ordered, ContinueOnFailure, func() {
 		call, gate := s.underWay(request)
 		call.Leave()
 		Eventually(gate.Cancelled).Should(Equal(1))
+	})
+
+	It("keeps a caller and a duplicate waiting for longer than Envoy waits for a reply", func() {
+		first, gate := s.underWay(s.to("/lenient"))
+		duplicate := s.Begin(s.to("/lenient"))
+		Consistently(s.Service.Runs, "5500ms", "100ms").Should(Equal(1))
+		gate.Open()
+		Expect(first.Wait()).To(BeFresh(201))
+		Expect(duplicate.Wait()).To(BeReplayOf(first.Wait()))
 	})
 
 	DescribeTable("refuses a stream", func(ctx SpecContext, reason string, pairs ...string) {
