@@ -32,9 +32,22 @@ const (
 	asciiPath    = `[\x00-\x22\x24-\x3e\x40-\x7f]*` + query
 )
 
-// pathExpression matches every spelling of the patterns. Shared leading segments are written once.
-func pathExpression(patterns []policy.Pattern) string {
-	return `(?i)(?:` + remainder(patterns, 0) + `|` + climbingPath + `)` + query
+// longestExpression, in bytes, is about a tenth of what RE2 compiles, which leaves it the memory to match quickly.
+const longestExpression = 128 << 10
+
+// pathExpressions together match every spelling of the patterns. Each writes shared leading segments once.
+func pathExpressions(patterns []policy.Pattern) (expressions []string) {
+	for others := `|` + climbingPath; len(patterns) > 0; others = "" {
+		count, length := 0, 0
+		for ; count < len(patterns) && length < longestExpression; count++ {
+			for _, segment := range patterns[count].Segments {
+				length += len(filler+slash) + len(segmentExpression(segment))
+			}
+		}
+		expressions = append(expressions, `(?i)(?:`+remainder(patterns[:count], 0)+others+`)`+query)
+		patterns = patterns[count:]
+	}
+	return expressions
 }
 
 // remainder matches what follows the first depth segments, which the patterns have in common.
@@ -71,6 +84,8 @@ func segmentExpression(segment string) string {
 		switch {
 		case 'a' <= b && b <= 'z':
 			fmt.Fprintf(&expression, `(?:%c|%%[%x%x]%x)`, b, b>>4-2, b>>4, b&15)
+		case b == '?' || b == '#':
+			fmt.Fprintf(&expression, `%%%02x`, b) // Unescaped, it would end the path.
 		case ' ' < b && b < 0x7f:
 			fmt.Fprintf(&expression, `(?:%s|%%%02x)`, regexp.QuoteMeta(string(b)), b)
 		default:

@@ -10,9 +10,6 @@ import (
 	"hapax.dev/hapax/internal/policy"
 )
 
-// routesPerExpression keeps each regular expression well within RE2's memory.
-const routesPerExpression = 100
-
 // callerNeeds says which parts of a caller's identity some route reads. Envoy sends no others.
 type callerNeeds struct{ claims, peer bool }
 
@@ -79,14 +76,23 @@ func outageOf(route *policy.Route) outage {
 	}
 }
 
-// runsOf cuts the routes into neighbours that behave alike in an outage. Within a run, order does not matter to Envoy.
+// runsOf gathers the routes that behave alike in an outage, as each run costs Envoy a rule. Order matters only between
+// routes that overlap and behave differently, so a route joins the earliest run that puts it ahead of no such route.
 func runsOf(routes []*policy.Route) [][]*policy.Route {
 	var runs [][]*policy.Route
-	for i, route := range routes {
-		if i == 0 || outageOf(route) != outageOf(routes[i-1]) {
+	for _, route := range routes {
+		place := len(runs)
+		for i, run := range slices.Backward(runs) {
+			if outageOf(run[0]) == outageOf(route) {
+				place = i
+			} else if slices.ContainsFunc(run, func(earlier *policy.Route) bool { return earlier.Path.Overlaps(route.Path) }) {
+				break
+			}
+		}
+		if place == len(runs) {
 			runs = append(runs, nil)
 		}
-		runs[len(runs)-1] = append(runs[len(runs)-1], route)
+		runs[place] = append(runs[place], route)
 	}
 	return runs
 }
@@ -107,8 +113,8 @@ func mayMatch(routes []*policy.Route) *predicate {
 	var groups []*predicate
 	for _, key := range order {
 		var paths []*predicate
-		for chunk := range slices.Chunk(patterns[key], routesPerExpression) {
-			paths = append(paths, headerMatches(":path", pathExpression(chunk)))
+		for _, expression := range pathExpressions(patterns[key]) {
+			paths = append(paths, headerMatches(":path", expression))
 		}
 		paths = append(paths, not(headerMatches(":path", asciiPath)))
 

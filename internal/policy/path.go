@@ -46,6 +46,15 @@ func (p Pattern) covers(other Pattern) bool {
 	})
 }
 
+// Overlaps reports whether some path has both patterns.
+func (p Pattern) Overlaps(other Pattern) bool {
+	if len(p.Segments) > len(other.Segments) {
+		p, other = other, p
+	}
+	return (p.Prefix || len(p.Segments) == len(other.Segments)) &&
+		slices.EqualFunc(p.Segments, other.Segments[:len(p.Segments)], func(a, b string) bool { return a == b || a == AnySegment || b == AnySegment })
+}
+
 // dialect is the set of ways in which a server departs from the most thorough cleaning of a path. That one decodes,
 // splits at slashes and backslashes, drops ;parameters and empty segments, and then resolves dot segments.
 type dialect uint8

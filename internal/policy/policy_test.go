@@ -128,3 +128,13 @@ var _ = DescribeTable("A route shadows another", func(earlier, later string, sha
 	Entry("but not with other hosts", "hostnames: ['*.a.test']", "hostnames: [a.test]", false),
 	Entry("but not one for every host, with some", "hostnames: [a.test]", "", false),
 )
+
+var _ = DescribeTable("Two patterns overlap", func(first, second string, overlap bool) {
+	a, b := route("path: {"+first+"}").Path, route("path: {"+second+"}").Path
+	Expect([]bool{a.Overlaps(b), b.Overlaps(a)}).To(HaveEach(overlap))
+},
+	Entry(nil, "value: /a", "type: Exact, value: /a/b", true),
+	Entry(nil, "type: Template, value: '/a/{x}'", "type: Template, value: '/{y}/b'", true),
+	Entry(nil, "type: Exact, value: /a", "value: /a/b", false),
+	Entry(nil, "value: /a", "value: /b", false),
+)
