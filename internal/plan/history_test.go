@@ -61,6 +61,13 @@ var _ = Describe("A plan that follows another", func() {
 		Expect(after(draining, manifest, noon).Snapshot.Targets).To(ConsistOf(HaveField("Expires", BeZero())))
 	})
 
+	// A gateway's configuration outlives an upgrade, during which old and new proxies must both know it.
+	It("gives a route the token and the ID that earlier releases did", func() {
+		target := planOf(object("HTTPRoute", "wallet", "{}") + policy("wallet", walletRoute, deposit)).Targets[0]
+		Expect(target.Token).To(Equal("hapax-d70bfd37e3d4930a296c0e4d34456642"))
+		Expect(target.ID).To(Equal("gateway/a118bf2be055f7af7f3055f7b50085ce"))
+	})
+
 	It("is the same when a route's rules change places, since the gateway hears of that first", func() {
 		policies := policy("a", "{kind: HTTPRoute, name: wallet, sectionName: read}", deposit) + policy("b", "{kind: HTTPRoute, name: wallet, sectionName: pay}", refund)
 		first := planOf(object("HTTPRoute", "wallet", "{rules: [{name: read}, {name: pay}]}") + policies)
