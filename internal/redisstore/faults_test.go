@@ -114,6 +114,31 @@ var _ = DescribeTableSubtree("A store under faults", func(program string) {
 		Eventually(s.try).WithArguments(newClaim()).Should(Succeed())
 	})
 
+	It("sends only four large answers at a time, and holds up nothing else for them", func() {
+		large := record.Ending{State: record.Completed, Answer: &record.Answer{Status: 201, Body: lineItems(500 << 10)}}
+		var sent atomic.Int64
+		held := make(chan struct{})
+		link.Intercept(func(command redistest.Command) redistest.Fate {
+			if command.Key() != "" && len(command[5]) > 100<<10 {
+				sent.Add(1)
+				<-held
+			}
+			return redistest.Deliver
+		})
+		const answers = 8
+		stored := make(chan error, answers)
+		for range answers {
+			go func() { stored <- s.Finish(ctx, newClaim(), large) }()
+		}
+		Eventually(sent.Load).Should(BeNumerically(">=", 4))
+		s.run(first, completed)
+		Consistently(sent.Load).Should(BeEquivalentTo(4))
+		close(held)
+		for range answers {
+			Expect(<-stored).To(Or(Succeed(), MatchError(record.ErrNotApplied)))
+		}
+	})
+
 	It("opens without Redis", func() {
 		server.Kill()
 		s = open(redisstore.Options{URL: server.URL()})

@@ -13,6 +13,11 @@ const (
 	spentFor = 2 * time.Minute
 	// maxSpent bounds the tokens at a key that is released over and over, as by a rate limit.
 	maxSpent = 32
+
+	largeAnswer    = 128 << 10
+	maxLargeWrites = 4
+	// longestTurn is well within the time that Envoy waits for the proxy.
+	longestTurn = 5 * time.Second
 )
 
 // Claim takes the key, or returns the record that stands in the way. It may be repeated with the same owner until it
@@ -85,9 +90,20 @@ func (s *Store) Renew(ctx context.Context, c *record.Claim) error {
 func (s *Store) Finish(ctx context.Context, c *record.Claim, ending record.Ending) error {
 	key, rec := c.ID.RedisKey(), recordOf(c)
 	rec.Cause, rec.Answer = ending.Cause, ending.Answer
-	r, err := s.run(ctx, finishScript, key,
-		c.Owner[:], rec.Content(key, s.keys.current()), string(ending.Stage()), c.TTL.Milliseconds(), c.Timeout.Milliseconds())
-	if err != nil {
+	if ending.Answer != nil && len(ending.Answer.Body) >= largeAnswer {
+		if err := s.awaitTurn(ctx); err != nil {
+			return err
+		}
+		defer s.largeWrites.Release(1)
+	}
+
+	var r reply
+	// The answer is packed behind the breaker, so that retries cost nothing during an outage.
+	if err := s.call(ctx, key, func(ctx context.Context) (err error) {
+		r, err = parseReply(finishScript.Run(ctx, s.client, []string{key},
+			c.Owner[:], rec.Content(key, s.keys.current()), string(ending.Stage()), c.TTL.Milliseconds(), c.Timeout.Milliseconds()))
+		return err
+	}); err != nil {
 		return err
 	}
 	if r.outcome == done && ending.Stage() != record.StageCompleted {
@@ -96,6 +112,17 @@ func (s *Store) Finish(ctx context.Context, c *record.Claim, ending record.Endin
 		}
 	}
 	return r.ownership()
+}
+
+// awaitTurn lets only a few large answers go to Redis at a time. All at once, each would hold its packed copies, time
+// out behind the others and be sent again, and claims would queue behind them all.
+func (s *Store) awaitTurn(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, longestTurn)
+	defer cancel()
+	if s.largeWrites.Acquire(ctx, 1) != nil {
+		return fmt.Errorf("%w: other large answers are ahead of this one", record.ErrNotApplied)
+	}
+	return nil
 }
 
 // Release gives up a claim whose request did nothing, and puts back any record that it replaced. It is safe to

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
+	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
 
 	"hapax.dev/hapax/internal/record"
@@ -58,6 +59,7 @@ type Store struct {
 	minReplicas int
 	keys        *keysFile
 	breakers    *breakers
+	largeWrites *semaphore.Weighted
 	events      *eventQueue
 	log         *slog.Logger
 	refusals    rate.Sometimes
@@ -84,6 +86,7 @@ func Open(opts Options) (*Store, error) {
 	}
 
 	s := &Store{client: client, timeout: opts.Timeout, minReplicas: opts.MinReplicas, keys: keys, log: opts.Logger}
+	s.largeWrites = semaphore.NewWeighted(maxLargeWrites)
 	s.refusals.Interval = refusalLogInterval
 	s.breakers = newBreakers(client, opts.Timeout, opts.Logger)
 	s.events = newEventQueue(s.appendEvents, opts.Logger)

@@ -11,7 +11,6 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -57,6 +56,24 @@ func lineItems(size int) string {
 	return text.String() + "{}]"
 }
 
+const (
+	answered = "answered"
+	refused  = "refused"
+
+	mostTries = 30
+)
+
+func resultOf(bed *Bed, request Request, answer string) string {
+	switch response, err := bed.Try(context.Background(), request); {
+	case response.Status == 0, response.Status == http.StatusServiceUnavailable:
+		return refused // A refusal in mid-upload can reach the client as a broken connection.
+	case err == nil && response.Body == answer:
+		return answered
+	default:
+		return fmt.Sprintf("%d %s, %v", response.Status, response.Problem(), err)
+	}
+}
+
 // Only a long run has these, as the race detector multiplies memory.
 var _ = Describe("One replica stays within the chart's memory limit", Label("memory"), func() {
 	if !*long {
@@ -78,17 +95,20 @@ var _ = Describe("One replica stays within the chart's memory limit", Label("mem
 
 			// All are sent at once, and all are answered at once.
 			var clients sync.WaitGroup
-			var refusals, answered atomic.Int64
+			var mu sync.Mutex
+			results := tally{}
 			for range count {
 				clients.Go(func() {
 					request := Request{Target: "/" + execution + "/pay", Key: NewKey(), Body: body}
-					response, err := bed.Try(context.Background(), request)
-					for ; response.Status == http.StatusServiceUnavailable; response, err = bed.Try(context.Background(), request) {
-						refusals.Add(1)
-						time.Sleep(time.Second)
-					}
-					if err == nil && response.Body == answer {
-						answered.Add(1)
+					for range mostTries {
+						result := resultOf(bed, request, answer)
+						mu.Lock()
+						results[result]++
+						mu.Unlock()
+						if result != refused {
+							return
+						}
+						time.Sleep(time.Second + rand.N(time.Second))
 					}
 				})
 			}
@@ -98,10 +118,11 @@ var _ = Describe("One replica stays within the chart's memory limit", Label("mem
 			awaitIdle(bed)
 
 			peak := peakMemory(bed.Replicas[0])
-			AddReportEntry("memory", fmt.Sprintf("peak %d MiB; %d answered; %d refusals, of which %.0f overloaded",
-				peak/mebibyte, answered.Load(), refusals.Load(), bed.Metric("hapax_requests_total", "outcome=overloaded")))
+			results["MiB at the peak"], results["store errors"] = peak/mebibyte, int(bed.Metric("hapax_store_errors_total"))
+			results["unknown outcomes"] = int(bed.Metric("hapax_requests_total", "outcome=unknown"))
+			AddReportEntry("tally", "\n"+results.String())
 			Expect(peak).To(BeNumerically("<", chart.Resources.Limits.Memory().Value()))
-			Expect(answered.Load()).To(BeEquivalentTo(count))
+			Expect(results).To(And(HaveKeyWithValue(answered, count), HaveKeyWithValue("unknown outcomes", 0)))
 			Expect(bed.Service.Runs()).To(Equal(count))
 		},
 			Entry("with 2,000 slow requests", 2000, 260, 260),

@@ -79,10 +79,13 @@ var _ = DescribeTableSubtree("The checker", Label("mutants"), func(mutate mutati
 				stop := r.crowd(24, temper{routes: []string{retryRoute}, wish: unruly.wish})
 				r.torment(func() bool { return true }, proxyFaults, redisFaults)
 				stop()
-				r.sweep()
+				// Without tokens a released key is refused for minutes, and a sweep would wait for that.
+				if broken != ranTwice {
+					r.sweep()
+				}
 				return r.violations()
 			}, 10*redistest.Patience).Should(ContainElement(HaveField("Broken", broken)))
-			r.verdict()
+			publish(r.tally(), r.violations())
 		})
 	}
 },

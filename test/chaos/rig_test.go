@@ -147,11 +147,16 @@ func (r *rig) verdict() []violation {
 	r.sweep()
 	found, tally := r.violations(), r.tally()
 	tally["requests before the sweep"] = before
-	for _, v := range found {
-		tally["keys that "+string(v.Broken)]++
-	}
-	AddReportEntry("tally", "\n"+tally.String(), ReportEntryVisibilityFailureOrVerbose)
+	publish(tally, found)
 	return found
+}
+
+func publish(t tally, found []violation) {
+	GinkgoHelper()
+	for _, v := range found {
+		t["keys that "+string(v.Broken)]++
+	}
+	AddReportEntry("tally", "\n"+t.String(), ReportEntryVisibilityFailureOrVerbose)
 }
 
 // expectSound fails with the first few violations, told in full.

@@ -24,5 +24,5 @@ if not mine and string.find(ARGV[6], stage, 1, true) and (matches(1, 32) or matc
   return {WON, now, hold(attempts, number(top + CREATED, 6), now + timeout, sub(value, top), false), lapsed}
 end
 
-if lapsed == 1 then save(sub(value, top), number(top + EXPIRES, 6), true) end
+if lapsed == 1 then save(number(top + EXPIRES, 6), true, sub(value, top)) end
 return {LOST, now, value, lapsed}

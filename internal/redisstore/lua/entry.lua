@@ -16,7 +16,7 @@ local function number(at, width)
   return n
 end
 
--- Packs the low three bytes of n, which need not be whole.
+-- Splits the low three bytes off n, which need not be whole.
 local function low(n)
   n = n - n % 1
   local c = n % 256
@@ -24,12 +24,15 @@ local function low(n)
   return (n - n % 65536) / 65536 % 256, b, c
 end
 
-local function time(ms) return char(low(ms / 16777216)) .. char(low(ms)) end
+local function time(ms)
+  local a, b, c = low(ms / 16777216)
+  return char(a, b, c, low(ms))
+end
 
-local function frame(stage, attempts, created, ends, deadline, expires, content)
+local function head(stage, attempts, created, ends, deadline, expires, length)
   local _, high, rest = low(attempts)
   return stage .. owner .. char(high, rest) .. time(created) .. time(ends) .. time(deadline) .. time(expires)
-    .. char(math.floor(#content / 16777216), low(#content)) .. content
+    .. char((length - length % 16777216) / 16777216, low(length))
 end
 
 -- top and below are where the current frame and the one that it replaced begin. stage is nil if the key is free.
@@ -71,6 +74,8 @@ local function write(entry, ttl, insist)
   return entry
 end
 
-local function save(frames, expires, insist)
-  return write(MAGIC .. char(#spent / TOKEN_SIZE) .. spent .. frames, max(expires, spentUntil) - now, insist)
+-- Lua copies and hashes every string that it makes, so the parts are joined only once.
+local function save(expires, insist, first, second, third)
+  local entry = MAGIC .. char(#spent / TOKEN_SIZE) .. spent .. first .. (second or '') .. (third or '')
+  return write(entry, max(expires, spentUntil) - now, insist)
 end

@@ -9,5 +9,5 @@ if stage then
   attempts, created, deadline = number(top + ATTEMPTS, 2), number(top + CREATED, 6), number(top + DEADLINE, 6)
 end
 local expires = (ending == 'U' and max(deadline, now) or now) + ttl
-local entry = save(frame(ending, attempts, created, now, deadline, expires, ARGV[2]), expires, true)
+local entry = save(expires, true, head(ending, attempts, created, now, deadline, expires, #ARGV[2]), ARGV[2])
 return {DONE, now, ending ~= 'C' and entry or nil}

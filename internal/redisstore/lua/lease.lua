@@ -3,7 +3,7 @@ local lease, timeout, ttl = ARGV[3], ARGV[4], ARGV[5]
 
 local function hold(attempts, created, deadline, replaced, insist)
   local expires = max(deadline, now + lease) + ttl
-  return save(frame('P', attempts, created, now + lease, deadline, expires, ARGV[2]) .. replaced, expires, insist)
+  return save(expires, insist, head('P', attempts, created, now + lease, deadline, expires, #ARGV[2]), ARGV[2], replaced)
 end
 
 local function holdAgain(deadline)

@@ -6,8 +6,8 @@ spentUntil = max(spentUntil, now + ARGV[2])
 
 local kept = mine and below or stage and top
 if kept and kept + CONTENT <= #value and number(kept + EXPIRES, 6) > now then
-  save(sub(value, kept), number(kept + EXPIRES, 6), true)
+  save(number(kept + EXPIRES, 6), true, sub(value, kept))
 else
-  save('', 0, true)
+  save(0, true, '')
 end
 return {DONE, now}
