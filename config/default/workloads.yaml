@@ -177,6 +177,9 @@ metadata:
     app.kubernetes.io/component: proxy
     app.kubernetes.io/instance: "hapax"
     app.kubernetes.io/version: "0.1.0"
+    # Istio then keeps a stopping replica known to the sidecars, as draining. It gets no new requests, but the second
+    # stream of a detached run that it has just claimed still finds it.
+    istio.io/persistent-session: hapax
   annotations:
     # Whatever the mesh's default is, every sidecar must be able to see the proxy.
     networking.istio.io/exportTo: "*"

@@ -22,6 +22,14 @@ rules:
 - apiGroups:
   - gateway.envoyproxy.io
   resources:
+  - backendtrafficpolicies
+  - envoyproxies
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - gateway.envoyproxy.io
+  resources:
   - envoyextensionpolicies
   verbs:
   - create
@@ -29,14 +37,6 @@ rules:
   - get
   - list
   - update
-  - watch
-- apiGroups:
-  - gateway.envoyproxy.io
-  resources:
-  - backendtrafficpolicies
-  - envoyproxies
-  verbs:
-  - list
   - watch
 - apiGroups:
   - gateway.networking.k8s.io
