@@ -1,9 +1,6 @@
 package cli
 
 import (
-	"encoding/hex"
-	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -23,7 +20,7 @@ type explanation struct {
 type explainedRequest struct {
 	Method string `json:"method"`
 	Target string `json:"target"`
-	// Outcome is protected, unmatched, unkeyed, or the problem type that the request is refused with.
+	// Outcome is protected, unmatched, unkeyed, upgrade, or the problem type that the request is refused with.
 	Outcome string `json:"outcome"`
 	Detail  string `json:"detail"`
 
@@ -133,49 +130,6 @@ func (e explanation) isFine() bool {
 		return e.Comparison.Match
 	}
 	return e.Requests[0].Outcome == outcomeProtected
-}
-
-// follow takes the proxy's steps, in the proxy's order.
-func (e *explainedRequest) follow(router *policy.Router) (outcome, detail string) {
-	request := e.request
-	route := router.Match(request.Method, request.Headers.Get(":authority"), request.Target)
-	if route == nil {
-		return "unmatched", "no route has this method, host and path, so the request passes untouched"
-	}
-	e.Policy, e.Route, e.Observed, e.rules = route.Policy.String(), route.Name, route.Observe, route.Identity
-
-	tooLarge := len(request.Body) > route.MaxRequestSize
-	if !tooLarge || e.rules.KeyHeader() != "" {
-		if outcome, detail = e.identify(route); outcome != "" {
-			return outcome, detail
-		}
-	}
-	if tooLarge {
-		return "request-too-large", fmt.Sprintf("413, as the body has %d bytes and maxRequestSize is %d", len(request.Body), route.MaxRequestSize)
-	}
-
-	space := record.Space{Namespace: route.Policy.Namespace, Keyspace: route.Policy.Keyspace, Observed: route.Observe}
-	e.RedisKey = record.ID{Space: space, Scope: e.Scope, Key: e.Key}.RedisKey()
-	e.fingerprint, e.Fallback = e.rules.Fingerprint(request)
-	e.Fingerprint, e.BodyReading = hex.EncodeToString(e.fingerprint.Canonical[:]), e.rules.BodyReading(request)
-	return outcomeProtected, "it runs at most once"
-}
-
-func (e *explainedRequest) identify(route *policy.Route) (outcome, detail string) {
-	var err error
-	e.Key, err = e.rules.Key(e.request)
-	switch {
-	case errors.Is(err, identity.ErrKeyMissing) && route.KeyOptional:
-		return "unkeyed", "there is no key in " + e.rules.KeyPlace() + ", and onMissingKey lets the request pass untouched"
-	case errors.Is(err, identity.ErrKeyMissing):
-		return "key-missing", "400, as there is no key in " + e.rules.KeyPlace()
-	case err != nil:
-		return "key-invalid", "400, as " + err.Error()
-	}
-	if e.Scope, err = e.rules.Scope(e.request); err != nil {
-		return "scope-missing", "400, as " + err.Error()
-	}
-	return "", ""
 }
 
 func compareRequests(first, second explainedRequest) comparison {

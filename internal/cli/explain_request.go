@@ -105,13 +105,16 @@ func (f *requestFlags) tokens(headers header.List) (*structpb.Struct, error) {
 var (
 	requestLine = regexp.MustCompile(`^([A-Za-z]+)\s+(\S+)(\s+HTTP/[\d.]+)?\s*$`)
 	headerLine  = regexp.MustCompile(`^([-\w!#$%&'*+.^|~]+):(.*)$`)
+	grpcType    = regexp.MustCompile(`(?i)^application/grpc($|[+;])`)
+	// Editors' .http files may open with comments.
+	preamble = regexp.MustCompile(`^\x{FEFF}?(\s|(#|//).*)*`)
 	// The target is cut by hand, since net/url would respell it.
 	requestURL = regexp.MustCompile(`^(?:(?i:https?)://([^/?#]+))?(/[^?#]*)?(\?[^#]*)?(?:#.*)?$`)
 )
 
 // parseRequest is laxer than net/http, as these files are typed and edited: version, Host and length are optional.
 func parseRequest(text []byte) (*identity.Request, error) {
-	rest := bytes.TrimLeft(text, "\uFEFF \t\r\n")
+	rest := text[len(preamble.Find(text)):]
 	var lines []string
 	for line := range bytes.Lines(rest) {
 		rest = rest[len(line):]
@@ -170,7 +173,6 @@ func requestFromLines(method, url string, headerLines []string) (*identity.Reque
 		}
 	}
 	request.Headers = append(request.Headers, header.Field{Name: ":authority", Value: host})
-	contentType := strings.ToLower(request.Headers.Get("content-type"))
-	request.GRPC = contentType == "application/grpc" || strings.HasPrefix(contentType, "application/grpc+")
+	request.GRPC = grpcType.MatchString(request.Headers.Get("content-type"))
 	return request, nil
 }

@@ -17,7 +17,7 @@ var fallbackCauses = map[identity.Fallback]string{
 	identity.FallbackTooManyFields:   "the body has too many fields",
 	identity.FallbackTooLarge:        "the body unzips past maxRequestSize",
 	identity.FallbackEncoding:        "only gzip is undone",
-	identity.FallbackIncludeMissed:   "a path of hashing.include finds nothing, so the whole body counts",
+	identity.FallbackIncludeMissed:   "hashing.include needs JSON in which each of its paths finds something, so the whole body counts",
 	identity.FallbackInexactFilter:   "a filter cannot compare these numbers exactly, so the whole body counts",
 }
 

@@ -1,9 +1,12 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -69,6 +72,9 @@ func checkFiles(cmd *cobra.Command, files []string, opts manifest.Options) verdi
 	result := verdict{Policies: []validPolicy{}, Errors: manifest.Findings{}, Notes: manifest.Findings{}}
 	for _, file := range files {
 		name, data, err := readFileOrStdin(cmd, file)
+		if errors.Is(err, syscall.EISDIR) {
+			err = fmt.Errorf("this is a directory: name its files, as in -f %s", filepath.Join(file, "*.yaml"))
+		}
 		if err != nil {
 			result.Errors = append(result.Errors, manifest.Finding{File: name, Message: err.Error()})
 			continue

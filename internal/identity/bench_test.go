@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"runtime"
 	"strings"
+	"syscall"
 	"testing"
 
 	"hapax.dev/hapax/api/v1alpha1"
@@ -72,6 +73,7 @@ func benchCases() []benchCase {
 }
 
 // BenchmarkFingerprint takes both digests of a request. Its cold-B is the memory that one takes with empty pools.
+// Its cpu-ns/op, unlike ns/op, means something on a busy machine.
 func BenchmarkFingerprint(b *testing.B) {
 	for _, c := range benchCases() {
 		b.Run(c.name, func(b *testing.B) {
@@ -82,12 +84,22 @@ func BenchmarkFingerprint(b *testing.B) {
 			cold := coldBytes(func() { rules.Fingerprint(c.request) })
 			b.SetBytes(int64(len(c.request.Body)))
 			b.ReportAllocs()
+			start := cpuTime(b)
 			for b.Loop() {
 				rules.Fingerprint(c.request)
 			}
+			b.ReportMetric(float64(cpuTime(b)-start)/float64(b.N), "cpu-ns/op")
 			b.ReportMetric(float64(cold), "cold-B")
 		})
 	}
+}
+
+func cpuTime(b *testing.B) int64 {
+	var usage syscall.Rusage
+	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
+		b.Fatal(err)
+	}
+	return usage.Utime.Nano() + usage.Stime.Nano()
 }
 
 func coldBytes(work func()) uint64 {

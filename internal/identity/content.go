@@ -53,9 +53,8 @@ func (r *Rules) decode(request *Request) (content, error) {
 	if contentType.disputed || isList(contentType.value) {
 		return content{}, errContentTypes
 	}
-	mediaType, _, _ := strings.Cut(contentType.value, ";")
 	body, err := r.decodeBody(request)
-	return content{bytes: body, format: formatOf(mediaType), contentType: contentType.value}, err
+	return content{bytes: body, format: formatOf(contentType.value), contentType: contentType.value}, err
 }
 
 // isList reports whether Envoy has joined several Content-Type lines. A single one has commas only between quotes.
@@ -67,7 +66,8 @@ func isList(contentType string) bool {
 	return err != nil
 }
 
-func formatOf(mediaType string) format {
+func formatOf(contentType string) format {
+	mediaType, _, _ := strings.Cut(contentType, ";")
 	switch mediaType = strings.ToLower(strings.TrimSpace(mediaType)); {
 	case mediaType == "application/json", mediaType == "text/json", strings.HasSuffix(mediaType, "+json"):
 		return formatJSON

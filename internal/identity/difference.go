@@ -29,6 +29,9 @@ var mannerNames = map[manner]string{
 func (r *Rules) BodyReading(request *Request) string {
 	body := r.readBody(request)
 	defer body.release()
+	if body.manner == asBytes && canonical.LooksLikeJSON(body.bytes) && formatOf(request.Headers.Get("content-type")) != formatJSON {
+		return "bytes, as Content-Type does not say JSON"
+	}
 	return mannerNames[body.manner]
 }
 

@@ -105,6 +105,11 @@ var _ = DescribeTable("Check's notes", func(from, to string, want ...string) {
 	Entry("name missing targets", "targetRefs", "# targetRefs", "spec.targetRefs: not set"),
 	Entry("name a scope that a token's refresh changes", "Shared", "Header, name: authorization", "refreshed token"),
 	Entry("name a hidden route", "{name: pay}", "{name: all}, {name: pay, path: {value: /pay}}", "pay is never reached"),
+	Entry("name a route that a wildcard hides", "{name: pay}", "{name: all, hostnames: ['*.a.test']}, {name: pay, hostnames: [x.a.test]}", "pay is never reached"),
+	Entry("name a key that Envoy makes up", "{name: pay}", "{name: pay, key: {name: x-request-id}}", "spec.routes[0].key.name: Envoy makes up"),
+	Entry("name a hashed header that no retry keeps", "routes:", "hashing: {headers: [X-Account, Date]}\n  routes:", "spec.hashing.headers[1]: Date changes"),
+	Entry("name a success that frees its key", "routes:", "releaseOn: [4xx, 2xx]\n  routes:", "spec.releaseOn[1]: a success"),
+	Entry("spare a route with one host of its own", "{name: pay}", "{name: all, hostnames: ['*.a.test']}, {name: pay, hostnames: [x.a.test, a.test]}"),
 	Entry("spare a route with a method of its own", "{name: pay}", "{name: all}, {name: pay, methods: [POST, PUT]}"),
 	Entry("spare a route with hosts of its own", "{name: pay}", "{name: all, hostnames: [a.test]}, {name: pay}"),
 )
