@@ -89,7 +89,11 @@ var _ = Describe("The generated objects", func() {
 	DescribeTable("are of a new edition when a sidecar's clusters would change", func(change func(*plan.Install), renewed bool) {
 		changed := plantest.Install()
 		change(changed)
-		Expect(must(render.Edition(*changed)) != must(render.Edition(*plantest.Install()))).To(Equal(renewed))
+		edition := Equal(must(render.Edition(*plantest.Install())))
+		if renewed {
+			edition = Not(edition)
+		}
+		Expect(render.Edition(*changed)).To(edition)
 	},
 		Entry("the proxy's port", func(install *plan.Install) { install.ProxyPort++ }, true),
 		Entry("the trust domain", func(install *plan.Install) { install.TrustDomain = "example.org" }, true),
