@@ -19,9 +19,14 @@ type decimal struct {
 	vast []byte
 }
 
-// parseDecimal reads a valid JSON number.
-func parseDecimal(literal []byte) decimal {
-	var n decimal
+// parseDecimal reads a valid JSON number. It is short enough to be inlined, and then neither allocates nor copies.
+func parseDecimal(literal []byte) *decimal {
+	n := &decimal{}
+	n.parse(literal)
+	return n
+}
+
+func (n *decimal) parse(literal []byte) {
 	start := 0
 	if n.negative = literal[0] == '-'; n.negative {
 		start++
@@ -42,16 +47,16 @@ func parseDecimal(literal []byte) decimal {
 		n.whole, n.fraction = nil, bytes.TrimLeft(n.fraction, "0")
 	}
 	if len(n.whole)+len(n.fraction) == 0 {
-		return decimal{}
+		n.negative, n.exponent = false, 0
+		return
 	}
 	if at < len(literal) {
 		exponent, ok := parseExponent(literal[at+1:])
 		if !ok {
-			return decimal{vast: literal}
+			n.vast = literal
 		}
 		n.exponent += exponent
 	}
-	return n
 }
 
 func parseExponent(text []byte) (exponent int64, ok bool) {
@@ -79,7 +84,7 @@ func trimTrailingZeros(digits []byte) []byte {
 }
 
 // appendTo appends bytes that are the same for two numbers only if they are equal.
-func (n decimal) appendTo(out []byte) []byte {
+func (n *decimal) appendTo(out []byte) []byte {
 	switch {
 	case n.vast != nil:
 		return append(binary.AppendUvarint(append(out, tagVast), uint64(len(n.vast))), n.vast...)
@@ -92,7 +97,7 @@ func (n decimal) appendTo(out []byte) []byte {
 	return binary.AppendVarint(append(append(out, n.whole...), n.fraction...), n.exponent)
 }
 
-func (n decimal) integer(maxDigits int) (string, bool) {
+func (n *decimal) integer(maxDigits int) (string, bool) {
 	digits := string(n.whole) + string(n.fraction)
 	switch {
 	case n.vast != nil || n.exponent < 0 || int64(len(digits))+n.exponent > int64(maxDigits):
