@@ -67,7 +67,8 @@ A request is given by --url, -X, -H and -d, or as a file (- for standard input) 
 
 Claims come from --claim, or else from a bearer token, whose signature is not checked.
 The exit code is 0 if one request is protected, or if the second of two would get the first one's answer, and 1 if not.`,
-		Example: `  hapax explain -f policy.yaml --url /payments -H 'Idempotency-Key: order-001' --claim sub=user-1 -d @payment.json
+		Example: `  hapax explain -f policy.yaml --url /payments --claim sub=user-1 \
+    -H 'Idempotency-Key: order-001' -H 'Content-Type: application/json' -d @payment.json
   hapax explain -f policy.yaml first.http retry.http`,
 		Args: cobra.MaximumNArgs(2),
 	}

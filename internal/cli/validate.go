@@ -51,7 +51,7 @@ The exit code is 0 if every policy is valid, and 1 if not.`,
 	// The shell turns -f *.yaml into one flag and further arguments.
 	cmd.RunE = func(cmd *cobra.Command, moreFiles []string) error {
 		var err error
-		if opts.Previous, err = loadPolicyFiles(cmd, previous); err != nil {
+		if opts.Previous, err = readPolicyFiles(cmd, previous, manifest.LoadStored); err != nil {
 			return err
 		}
 		result := checkFiles(cmd, append(files, moreFiles...), opts)
@@ -103,13 +103,21 @@ func printVerdict(cmd *cobra.Command, result verdict) {
 }
 
 func loadPolicyFiles(cmd *cobra.Command, files []string) ([]*v1alpha1.IdempotencyPolicy, error) {
+	return readPolicyFiles(cmd, files, func(name string, data []byte) ([]*v1alpha1.IdempotencyPolicy, error) {
+		return manifest.Load(name, data, manifest.Options{})
+	})
+}
+
+type policyLoader func(name string, data []byte) ([]*v1alpha1.IdempotencyPolicy, error)
+
+func readPolicyFiles(cmd *cobra.Command, files []string, load policyLoader) ([]*v1alpha1.IdempotencyPolicy, error) {
 	var policies []*v1alpha1.IdempotencyPolicy
 	for _, file := range files {
 		name, data, err := readFileOrStdin(cmd, file)
 		if err != nil {
 			return nil, err
 		}
-		loaded, err := manifest.Load(name, data, manifest.Options{})
+		loaded, err := load(name, data)
 		if err != nil {
 			return nil, err
 		}

@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -35,42 +33,6 @@ type Report struct {
 	Notes Findings
 }
 
-// Finding is one remark on a file. Line and Field are empty if it is about the file as a whole.
-type Finding struct {
-	File    string `json:"file"`
-	Line    int    `json:"line,omitempty"`
-	Field   string `json:"field,omitempty"`
-	Message string `json:"message"`
-}
-
-// String gives the form that editors can jump to, with nothing in it that a terminal would act on.
-func (f Finding) String() string {
-	place := f.File
-	if f.Line > 0 {
-		place += ":" + strconv.Itoa(f.Line)
-	}
-	if f.Field != "" {
-		place += ": " + f.Field
-	}
-	return strings.Map(func(r rune) rune {
-		if strconv.IsPrint(r) {
-			return r
-		}
-		return '\uFFFD'
-	}, place+": "+f.Message)
-}
-
-// Findings is an error of one line for each finding.
-type Findings []Finding
-
-func (f Findings) Error() string {
-	lines := make([]string, len(f))
-	for i, finding := range f {
-		lines[i] = finding.String()
-	}
-	return strings.Join(lines, "\n")
-}
-
 // Load returns the policies of a YAML or JSON file, or else its mistakes as Findings. The name is only for messages.
 func Load(name string, data []byte, opts Options) ([]*v1alpha1.IdempotencyPolicy, error) {
 	report := Check(name, data, opts)
@@ -82,14 +44,10 @@ func Load(name string, data []byte, opts Options) ([]*v1alpha1.IdempotencyPolicy
 
 // Check is Load with everything that was found. Objects of other kinds are passed over.
 func Check(name string, data []byte, opts Options) Report {
-	objects, mistakes := readObjects(name, data)
+	objects, mistakes := readPolicies(name, data)
 	report := Report{Mistakes: mistakes}
 	for _, object := range objects {
-		if ours, errs := recognize(object.fields); len(errs) > 0 {
-			report.Mistakes = append(report.Mistakes, object.locate(errs)...)
-		} else if ours {
-			report.add(object, opts)
-		}
+		report.add(object, opts)
 	}
 	if len(report.Policies)+len(report.Mistakes) == 0 {
 		message := fmt.Sprintf("no policy here: one starts with apiVersion: %s and kind: %s", v1alpha1.GroupVersion, policyKind)
@@ -97,6 +55,31 @@ func Check(name string, data []byte, opts Options) Report {
 	}
 	slices.SortStableFunc(report.Mistakes, func(a, b Finding) int { return cmp.Compare(a.Line, b.Line) })
 	return report
+}
+
+// LoadStored reads policies as a cluster holds them: there may be none, and they need not compile.
+func LoadStored(name string, data []byte) (policies []*v1alpha1.IdempotencyPolicy, err error) {
+	objects, mistakes := readPolicies(name, data)
+	for _, object := range objects {
+		source, errs := admit(object.fields, Options{})
+		policies, mistakes = append(policies, source), append(mistakes, object.locate(errs)...)
+	}
+	if len(mistakes) > 0 {
+		return nil, mistakes
+	}
+	return policies, nil
+}
+
+func readPolicies(name string, data []byte) (policies []object, mistakes Findings) {
+	objects, mistakes := readObjects(name, data)
+	for _, object := range objects {
+		if ours, errs := recognize(object.fields); len(errs) > 0 {
+			mistakes = append(mistakes, object.locate(errs)...)
+		} else if ours {
+			policies = append(policies, object)
+		}
+	}
+	return policies, mistakes
 }
 
 func (r *Report) add(object object, opts Options) {
