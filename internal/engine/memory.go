@@ -17,27 +17,32 @@ type Memory struct {
 
 // Hold raises the share to size bytes, and reports whether there was room. It waits a little for some, but only until
 // it has once waited in vain.
-func (m *Memory) Hold(size int) bool {
-	more := int64(size - m.held)
-	if more <= 0 {
-		return true
+func (m *Memory) Hold(size int) bool { return m.TryHold(size) || m.Await(size, patience) }
+
+// TryHold is Hold with no wait.
+func (m *Memory) TryHold(size int) bool {
+	if size > m.held && m.engine.bytes.TryAcquire(int64(size-m.held)) {
+		m.grow(size)
 	}
-	if !m.engine.bytes.TryAcquire(more) && !m.await(more) {
-		return false
-	}
-	m.held = size
-	m.engine.Metrics.BufferedBytes.Add(float64(more))
-	return true
+	return size <= m.held
 }
 
-func (m *Memory) await(more int64) bool {
+// Await is for when TryHold has failed. It waits for up to limit.
+func (m *Memory) Await(size int, limit time.Duration) bool {
 	if m.impatient {
 		return false
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), limit)
 	defer cancel()
-	m.impatient = m.engine.bytes.Acquire(ctx, more) != nil
+	if m.impatient = m.engine.bytes.Acquire(ctx, int64(size-m.held)) != nil; !m.impatient {
+		m.grow(size)
+	}
 	return !m.impatient
+}
+
+func (m *Memory) grow(size int) {
+	m.engine.Metrics.BufferedBytes.Add(float64(size - m.held))
+	m.held = size
 }
 
 // Release gives the share back.

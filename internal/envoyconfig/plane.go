@@ -107,7 +107,6 @@ func (p Plane) decider(needs callerNeeds, failOpen, grpc bool) *extprocv3.Extern
 	if grpc {
 		// Only this mode lets the proxy answer with a message and trailers.
 		filter.AllowModeOverride = false
-		filter.AllowContentLengthHeader = true
 		filter.ProcessingMode.RequestBodyMode = extprocv3.ProcessingMode_FULL_DUPLEX_STREAMED
 		filter.ProcessingMode.ResponseBodyMode = extprocv3.ProcessingMode_STREAMED
 	}

@@ -93,9 +93,17 @@ func (r *recorder) takeHeaders(message *request) error {
 			ask.ModeOverride.ResponseBodyMode = filterv3.ProcessingMode_BUFFERED
 		}
 	}
-	// An answer is never refused. Without room it only waits a little, while the lack of room keeps new requests out.
-	r.run.Memory.Hold(max(r.expected, 1))
+	r.awaitRoom()
 	return r.send(ask)
+}
+
+// awaitRoom leaves an answer in Envoy until there is memory for it. An answer is never refused, so in the end it comes anyway.
+func (r *recorder) awaitRoom() {
+	if size := max(r.expected, 1); !r.run.Memory.TryHold(size) {
+		limit := time.Until(r.run.Deadline) / 2
+		r.allowFor(limit)
+		r.run.Memory.Await(size, limit)
+	}
 }
 
 func (r *recorder) needsBody() bool {

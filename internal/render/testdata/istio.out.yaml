@@ -302,7 +302,6 @@ spec:
                                 name: hapax
                                 typed_config:
                                   '@type': type.googleapis.com/envoy.extensions.filters.http.ext_proc.v3.ExternalProcessor
-                                  allow_content_length_header: true
                                   grpc_service:
                                     envoy_grpc:
                                       authority: hapax
