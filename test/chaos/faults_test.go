@@ -28,6 +28,7 @@ const (
 	flushScripts faultKind = "flush scripts"
 	fillRedis    faultKind = "fill Redis"
 	restartRedis faultKind = "restart Redis"
+	failover     faultKind = "fail over"
 )
 
 var (
@@ -108,17 +109,25 @@ func (r *faultyRig) torment(enough func() bool, decks ...[]faultKind) {
 }
 
 func (r *faultyRig) inflict(kind faultKind, replica int, length time.Duration) {
-	f := &fault{kind: kind, replica: replica}
+	victim := replica
 	if slices.Contains(serverFaults, kind) {
-		f.replica = everyone
+		victim = everyone
 	}
-	r.update(func() { f.start, r.faults = time.Now(), append(r.faults, f) })
-	heal := r.begin(kind, replica)
-	if kind != flushScripts && kind != drainProxy {
-		time.Sleep(length)
-	}
-	heal()
-	r.update(func() { f.end = time.Now() })
+	r.note(kind, victim, func() {
+		heal := r.begin(kind, replica)
+		if kind != flushScripts && kind != drainProxy {
+			time.Sleep(length)
+		}
+		heal()
+	})
+}
+
+// note writes a fault into the history, for as long as suffer takes.
+func (h *history) note(kind faultKind, replica int, suffer func()) {
+	f := &fault{kind: kind, replica: replica}
+	h.update(func() { f.start, h.faults = time.Now(), append(h.faults, f) })
+	suffer()
+	h.update(func() { f.end = time.Now() })
 }
 
 func (r *faultyRig) begin(kind faultKind, replica int) (heal func()) {

@@ -100,8 +100,8 @@ func (s *story) isWronglyRefused(a *attempt) bool {
 		!slices.ContainsFunc(s.attempts, func(other *attempt) bool { return other.amount != a.amount && other.start.Before(a.end) })
 }
 
-// excuses is true if the run that blocks the key was itself hit. Trouble with Redis is no excuse, as a proxy retries
-// its writes. It only lengthens the time in which the proxy's death loses one.
+// excuses is true if the run that blocks the key was itself hit. Trouble with a Redis that keeps its data is no
+// excuse, as a proxy retries its writes. It only lengthens the time in which the proxy's death loses one.
 func (h *history) excuses(s *story) bool {
 	b := s.blocked
 	exposed := span{b.claimed, b.claimed.Add(excuseSlack)}
@@ -128,6 +128,7 @@ func (h *history) excuses(s *story) bool {
 		}
 	}
 	return slices.ContainsFunc(h.faults, func(f *fault) bool {
-		return hits(f) && (f.kind == killProxy || f.kind == drainProxy && delayed || f.kind == pauseProxy && b.cause != record.OwnerDied)
+		loses := f.kind == killProxy || f.kind == failover || f.kind == drainProxy && delayed
+		return hits(f) && (loses || f.kind == pauseProxy && b.cause != record.OwnerDied)
 	})
 }

@@ -2,8 +2,8 @@ package chaos_test
 
 import (
 	"context"
-	"slices"
 	"strconv"
+	"syscall"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -26,7 +26,7 @@ func newReplicated() replicated {
 	for _, replica := range d.replicas {
 		replica.Follow(d.primary.Addr, d.primary)
 	}
-	d.sentinel = redistest.StartSentinel(redistest.Redis, d.primary)
+	d.sentinel = redistest.StartSentinel(redistest.Redis, d.primary, "sentinel down-after-milliseconds main 2000")
 	return d
 }
 
@@ -45,42 +45,48 @@ func (d replicated) crashAhead() {
 	}
 }
 
+// shutDown lets the primary wait for its replicas before it exits.
+func (d replicated) shutDown() { d.primary.Signal(syscall.SIGTERM) }
+
+// handOver promotes a replica while the primary still takes writes.
 func (d replicated) handOver() { d.sentinel.FailOver() }
 
 func minReplicas(count int) []string { return []string{"--redis-min-replicas", strconv.Itoa(count)} }
 
-var _ = Describe("A Sentinel failover under load", Label("sentinel"), func() {
-	// secondRuns counts the keys that ran twice, by the time that each has been retried on the new primary.
-	secondRuns := func(fail func(replicated), acknowledgements int) int {
-		d := newReplicated()
-		r := newRig(testbed.Options{Redis: d.sentinel.URL(), Flags: minReplicas(acknowledgements)})
-		stop := r.crowd(sized(8, 32), calm)
-		r.awaitRequests(sized(200, 2000))
+// failOver returns the rig once the new primary has served for a while, and the clients have stopped.
+func failOver(fail func(replicated), acknowledgements int) *rig {
+	d := newReplicated()
+	r := newRig(testbed.Options{Redis: d.sentinel.URL(), Flags: minReplicas(acknowledgements)})
+	stop := r.crowd(sized(8, 32), calm)
+	r.awaitRequests(sized(100, 2000))
+	r.note(failover, everyone, func() {
 		fail(d)
 		Eventually(d.sentinel.Primary).ShouldNot(Equal(d.primary.Addr))
 		Eventually(func() int { return r.send(r.newStory(detachedRoute), plainWish).run }).ShouldNot(BeZero())
-		r.awaitRequests(sized(200, 2000))
-		stop()
-		return len(slices.DeleteFunc(r.verdict(), func(v violation) bool { return v.Broken != ranTwice }))
-	}
-
-	It("runs no key twice if replicas acknowledge claims, though they lag", func() {
-		Expect(secondRuns(replicated.crashAhead, 1)).To(BeZero())
 	})
+	r.awaitRequests(sized(100, 2000))
+	stop()
+	return r
+}
+
+var _ = Describe("A Sentinel failover under load", Label("sentinel"), func() {
+	It("runs no key twice if replicas lag, and acknowledge claims", func() { failOver(replicated.crashAhead, 1).expectSound() })
 	if !*long {
 		return
 	}
-	It("runs keys twice if replicas lag and do not acknowledge claims", func() {
-		Expect(secondRuns(replicated.crashAhead, 0)).NotTo(BeZero())
+	It("runs keys twice if replicas lag, and do not", func() {
+		Expect(failOver(replicated.crashAhead, 0).verdict()).To(ContainElement(HaveField("Broken", ranTwice)))
 	})
-	It("runs no key twice if replicas acknowledge claims and keep up", func() {
-		Expect(secondRuns(replicated.crash, 1)).To(BeZero())
-	})
+	DescribeTable("runs no key twice", func(fail func(replicated), acknowledgements int) { failOver(fail, acknowledgements).expectSound() },
+		Entry("after a crash, acknowledged", replicated.crash, 1),
+		Entry("after a shutdown, unacknowledged", replicated.shutDown, 0),
+		Entry("after a shutdown, acknowledged", replicated.shutDown, 1),
+	)
 	// These can lose claims, so the count is only published. Service must resume, and every key come to rest.
-	DescribeTable("ends, with second runs counted", func(fail func(replicated), acknowledgements int) { secondRuns(fail, acknowledgements) },
-		Entry("if replicas keep up, unacknowledged", replicated.crash, 0),
-		Entry("by SENTINEL FAILOVER, unacknowledged", replicated.handOver, 0),
-		Entry("by SENTINEL FAILOVER, acknowledged", replicated.handOver, 1),
+	DescribeTable("ends, with second runs counted,", func(fail func(replicated), acknowledgements int) { failOver(fail, acknowledgements).verdict() },
+		Entry("after a crash, unacknowledged", replicated.crash, 0),
+		Entry("after SENTINEL FAILOVER, unacknowledged", replicated.handOver, 0),
+		Entry("after SENTINEL FAILOVER, acknowledged", replicated.handOver, 1),
 	)
 })
 
