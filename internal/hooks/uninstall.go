@@ -91,7 +91,9 @@ func (g UninstallGuard) names(ctx context.Context, resource schema.GroupVersionR
 	return names, nil
 }
 
-// refusal is one line, since Helm prints a hook's log with its line breaks escaped.
+// refusal is one line, since Helm prints a hook's log with its line breaks escaped. Helm also leaves the release as
+// "uninstalling", which it refuses to upgrade.
 func refusal(reason string, names []string) error {
-	return fmt.Errorf("refusing to uninstall: %s: %s", reason, strings.Join(names, ", "))
+	return fmt.Errorf("refusing to uninstall: %s: %s. To keep Hapax instead, `helm rollback` to the current revision",
+		reason, strings.Join(names, ", "))
 }

@@ -110,8 +110,12 @@ var _ = Describe("The chart", Ordered, func() {
 	It("refuses to uninstall while there is a policy, and names it", func() {
 		_, err := helm("uninstall", "hapax")
 		Expect(err).To(MatchError(ContainSubstring(namespace + "/wallet")))
-		Expect(helm("status", "hapax")).To(ContainSubstring("STATUS: deployed"))
 		Expect(get("deploy/hapax-proxy", "{.status.readyReplicas}")).To(Equal("3"))
+	})
+
+	It("can be kept after that, by the rollback that the refusal names", func() {
+		Expect(helm("rollback", "hapax", "2", "--wait")).Error().NotTo(HaveOccurred())
+		Expect(helm("status", "hapax")).To(ContainSubstring("STATUS: deployed"))
 	})
 
 	It("uninstalls once the policy is gone, and leaves the CRD", func() {
