@@ -4,6 +4,7 @@ import (
 	"maps"
 	"math"
 	"regexp"
+	"slices"
 	"strconv"
 
 	"github.com/theory/jsonpath/spec"
@@ -13,7 +14,7 @@ import (
 func (s *search) passes(filter *spec.FilterSelector, id nodeID) bool {
 	if s.decoded == nil {
 		s.decoded = make([]any, len(s.doc.nodes))
-		for i := len(s.decoded) - 1; i >= 0; i-- {
+		for i := range slices.Backward(s.decoded) {
 			s.decoded[i] = s.decode(nodeID(i))
 		}
 	}

@@ -49,7 +49,7 @@ var _ = Describe("JSON", func() {
 		}
 	},
 		Entry("cut short", canonical.ErrMalformed, ``, `{`, `[1,`, `{"a"`, `{"a":`, `"a`, `"a\`, `tru`, `-`, `1.`, `1e`, `1e+`),
-		Entry("with more after it", canonical.ErrMalformed, `{}{}`, `1 2`, "{}\x00", `truely`, `01`),
+		Entry("with more after it", canonical.ErrMalformed, `{}{}`, `1 2`, "{}\x00", `true1`, `01`),
 		Entry("in a lax dialect", canonical.ErrMalformed, `[1,]`, `{"a":1,}`, `{a:1}`, `'a'`, `NaN`, `+1`, `.5`, "\"\n\"", `"\x41"`, `[1]//`),
 		Entry("with text that decoders replace", canonical.ErrMalformed, `"\ud800"`, `"\udc00\ud800"`, "\"\xff\"", "\"\xed\xa0\x80\""),
 		Entry("with duplicate members", canonical.ErrDuplicate, `{"a":1,"a":1}`, `[{"a":1,"b":2,"\u0061":3}]`),
