@@ -12,9 +12,6 @@ const (
 	// reservationLife is short, so that slow uploads, which wait in Envoy, cannot keep others out.
 	reservationLife = time.Second
 
-	// smallestBuffer is below any buffer limit that Envoy is run with.
-	smallestBuffer = 16 << 10
-
 	// unaryPause is the longest silence between the parts of a gRPC call before it counts as a stream.
 	unaryPause = 3 * time.Second
 	notUnary   = "Only unary calls can be made idempotent. Leave streaming methods out of the policy's routes."
@@ -76,8 +73,9 @@ func (f *front) takeWholeBody(message *request, size int) error {
 	switch {
 	case length > f.call.Route.MaxRequestSize:
 		return f.act(f.call.RefuseSize())
-	case size == unsized && !f.requestEnded && length >= smallestBuffer:
-		// Either trailers follow, or this is only the start of the body. A fingerprint of that could replay wrongly.
+	case size == unsized && !f.requestEnded:
+		// This may be only the start of the body, and a fingerprint of that could replay wrongly. Or trailers follow, and
+		// then a route with a retry policy, as a sidecar's is, would give the service the body twice.
 		return f.act(f.call.RefuseKind("Send this request with a Content-Length, or without trailers."))
 	case !f.call.Memory.Hold(length):
 		return f.act(f.call.RefuseLoad())

@@ -27,7 +27,7 @@ type Request struct {
 	Header http.Header
 	// Body is labelled as JSON unless Header has a Content-Type.
 	Body string
-	// ChunkSize, if any, sends the body in pieces and without a Content-Length. Trailer needs one.
+	// ChunkSize, if any, sends the body in pieces and without a Content-Length.
 	ChunkSize int
 	Trailer   http.Header
 	HTTP2     bool

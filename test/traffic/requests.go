@@ -63,12 +63,21 @@ func (s *scene) requestSpecs() {
 
 	It("keeps a request's trailers", func() {
 		request := s.payment()
-		request.HTTP2, request.ChunkSize, request.Trailer = true, 5, http.Header{"X-Checksum": {"1"}}
+		request.HTTP2, request.Trailer = true, http.Header{"X-Checksum": {"1"}}
 		first := s.Send(request)
 		Expect(first).To(BeFresh(201))
 		Expect(s.Send(request)).To(BeReplayOf(first))
 		Expect(s.Service.Visits()).To(ConsistOf(HaveField("Body", BeEquivalentTo(request.Body))))
 	})
+
+	if !s.gateway {
+		It("refuses trailers after a body of no declared length, which Envoy may forward twice", func() {
+			request := s.payment()
+			request.HTTP2, request.ChunkSize, request.Trailer = true, 5, http.Header{"X-Checksum": {"1"}}
+			Expect(s.Send(request)).To(BeProblem(400, "request-unsupported"))
+			s.expectRuns(0)
+		})
+	}
 
 	It("claims nothing for an upload that breaks off", func() {
 		connection, err := net.Dial("tcp", strings.TrimPrefix(s.URL, "http://"))
