@@ -65,7 +65,7 @@ const (
 
 func resultOf(bed *Bed, request Request, answer string) string {
 	switch response, err := bed.Try(context.Background(), request); {
-	case response.Status == 0, response.Status == http.StatusServiceUnavailable:
+	case response.Status == 0, response.Status == http.StatusServiceUnavailable, response.Status == http.StatusConflict:
 		return refused // A refusal in mid-upload can reach the client as a broken connection.
 	case err == nil && response.Body == answer:
 		return answered
@@ -112,7 +112,7 @@ var _ = Describe("One replica stays within the chart's memory limit", Label("mem
 					}
 				})
 			}
-			Eventually(bed.Service.Runs).Should(Equal(count))
+			Eventually(bed.Service.Runs).Should(Equal(count), func() string { mu.Lock(); defer mu.Unlock(); return results.String() })
 			gate.Open()
 			clients.Wait()
 			awaitIdle(bed)

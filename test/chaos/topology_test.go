@@ -4,7 +4,6 @@ import (
 	"context"
 	"strconv"
 	"syscall"
-	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -18,6 +17,8 @@ type replicated struct {
 	primary  *redistest.Server
 	replicas []*redistest.Server
 	sentinel *redistest.Sentinel
+	// lag returns when replicas that are cut off have missed enough.
+	lag func()
 }
 
 func newReplicated() replicated {
@@ -32,13 +33,13 @@ func newReplicated() replicated {
 
 func (d replicated) crash() { d.primary.Kill() }
 
-// crashAhead kills a primary that its replicas have not heard from for half a second.
+// crashAhead kills a primary that its replicas have not heard from for a while.
 func (d replicated) crashAhead() {
 	for _, replica := range d.replicas {
 		replica.Do("CONFIG", "SET", "masteruser", "nobody", "masterauth", "wrong")
 	}
 	d.primary.Do("CLIENT", "KILL", "TYPE", "replica")
-	time.Sleep(500 * time.Millisecond)
+	d.lag()
 	d.primary.Kill()
 	for _, replica := range d.replicas {
 		replica.Do("CONFIG", "SET", "masteruser", "", "masterauth", "")
@@ -57,6 +58,7 @@ func minReplicas(count int) []string { return []string{"--redis-min-replicas", s
 func failOver(fail func(replicated), acknowledgements int) *rig {
 	d := newReplicated()
 	r := newRig(testbed.Options{Redis: d.sentinel.URL(), Flags: minReplicas(acknowledgements)})
+	d.lag = func() { r.awaitRequests(sized(30, 300)) }
 	stop := r.crowd(sized(8, 32), calm)
 	r.awaitRequests(sized(100, 2000))
 	r.note(failover, everyone, func() {
