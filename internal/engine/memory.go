@@ -13,6 +13,8 @@ type Memory struct {
 	engine    *Engine
 	held      int
 	impatient bool
+	// letGo is set if Release must wait for something else.
+	letGo func()
 }
 
 // Hold raises the share to size bytes, and reports whether there was room. It waits a little for some, but only until
@@ -45,8 +47,18 @@ func (m *Memory) grow(size int) {
 	m.held = size
 }
 
+// KeepUntil counts the present share for as long as ctx lasts, even if it is released sooner.
+func (m *Memory) KeepUntil(ctx context.Context) {
+	kept := &Memory{engine: m.engine, held: m.held}
+	m.held, m.letGo = 0, func() { context.AfterFunc(ctx, kept.Release) }
+}
+
 // Release gives the share back.
 func (m *Memory) Release() {
+	if m.letGo != nil {
+		m.letGo()
+		m.letGo = nil
+	}
 	if m.held > 0 {
 		m.engine.bytes.Release(int64(m.held))
 		m.engine.Metrics.BufferedBytes.Sub(float64(m.held))

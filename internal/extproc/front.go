@@ -105,7 +105,7 @@ func (f *front) start(run *engine.Run) error {
 	}
 	notes := f.notes(engine.Executed)
 	if f.mayDetach() {
-		if handoff := f.server.handoffs.issue(run, f.request.GRPC); handoff != nil {
+		if handoff := f.server.handoffs.issue(f.conn.Context(), run, f.request.GRPC); handoff != nil {
 			return f.detach(handoff, notes)
 		}
 	}

@@ -1,6 +1,7 @@
 package extproc
 
 import (
+	"context"
 	"crypto/rand"
 	"sync"
 	"sync/atomic"
@@ -33,8 +34,9 @@ type handoff struct {
 	expiry  *time.Timer
 	onSpent func()
 
-	result     chan delivery
-	callerLeft atomic.Bool
+	result chan delivery
+	// caller ends with the caller's stream.
+	caller context.Context
 }
 
 // spend reports whether the ticket was still good.
@@ -61,7 +63,7 @@ func (h *handoff) abort() {
 
 // deliver is called once, by whoever spent the ticket.
 func (h *handoff) deliver(result delivery) {
-	if result.answered && h.callerLeft.Load() {
+	if result.answered && h.caller.Err() != nil {
 		h.run.CountSaved()
 	}
 	h.result <- result
@@ -76,8 +78,8 @@ type handoffs struct {
 }
 
 // issue returns nil once the replica is shutting down, since the copy's stream might no longer reach it.
-func (all *handoffs) issue(run *engine.Run, grpc bool) *handoff {
-	h := &handoff{ticket: rand.Text(), run: run, grpc: grpc, onSpent: all.unspent.Done, result: make(chan delivery, 1)}
+func (all *handoffs) issue(caller context.Context, run *engine.Run, grpc bool) *handoff {
+	h := &handoff{caller: caller, ticket: rand.Text(), run: run, grpc: grpc, onSpent: all.unspent.Done, result: make(chan delivery, 1)}
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	if all.closed {
@@ -103,7 +105,6 @@ func (all *handoffs) withdraw(h *handoff) {
 	all.mu.Lock()
 	delete(all.byTicket, h.ticket)
 	all.mu.Unlock()
-	h.callerLeft.Store(true)
 	h.expiry.Stop()
 	h.revoke()
 }

@@ -165,6 +165,9 @@ func (r *recorder) complete() {
 		return
 	}
 
+	if r.handoff != nil && len(answer.Body) >= reserveFrom {
+		r.run.Memory.KeepUntil(r.handoff.caller) // It is still to be sent back to Envoy.
+	}
 	switch {
 	case r.fate.neverSent:
 		r.run.NeverSent()
