@@ -48,7 +48,8 @@ var _ = Describe("The chart's commands, run with the chart's roles", Ordered, fu
 	BeforeAll(func(ctx context.Context) {
 		all := render()
 		for name, object := range all {
-			if object.GetKind() != "Pod" {
+			// No workloads, whose immutable fields would get in the way of the admission specs.
+			if group := object.GroupVersionKind().Group; group == "rbac.authorization.k8s.io" || group == "apiextensions.k8s.io" {
 				Expect(apply(ctx, object)).To(Succeed(), name)
 			}
 		}
