@@ -107,6 +107,7 @@ linters:
         - github.com/onsi/ginkgo/v2
         - github.com/onsi/gomega
         - github.com/onsi/gomega/gstruct
+        - hapax.dev/hapax/internal/testbed
 
   exclusions:
     presets: [std-error-handling]
