@@ -122,12 +122,12 @@ func (f *keyspaceFlags) scan(cmd *cobra.Command, store *redisstore.Store, visit 
 			cmd.PrintErrf("Read %d records so far.\n", read)
 			reported = time.Now()
 		}
-		if snap.Err != nil {
-			unreadable++
-			cmd.PrintErrf("%s: %v\n", printable(snap.RedisKey()), snap.Err)
-			return nil
+		if snap.Record != nil {
+			return visit(snap)
 		}
-		return visit(snap)
+		unreadable++
+		cmd.PrintErrf("%s: %v\n", printable(snap.RedisKey()), snap.Err)
+		return nil
 	})
 	return unreadable, err
 }

@@ -23,7 +23,7 @@ func packMessage(a *Answer) []byte {
 
 	packed := make([]byte, 1+s2.MaxEncodedLen(len(plain)))
 	packed[0] = packedS2
-	packed = packed[:1+len(s2.Encode(packed[1:], plain[1:]))]
+	packed = packed[:1+len(s2.Encode(packed[1:], plain[1:]))] //nolint:staticcheck // S2 is part of the stored format.
 	if len(packed) > len(plain)-len(plain)/8 {
 		return plain
 	}

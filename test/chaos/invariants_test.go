@@ -115,7 +115,8 @@ func (h *history) excuses(s *story) bool {
 	})
 	if (s.route == inlineRoute || draining) && b.cause != record.OwnerDied {
 		// Inline, which is how a draining proxy starts every run, a client that leaves takes the run with it.
-		if slices.ContainsFunc(s.attempts, func(a *attempt) bool { return a.status == 0 && a.overlaps(span{b.claimed.Add(-excuseSlack), b.claimed}) }) {
+		claiming := span{b.claimed.Add(-excuseSlack), b.claimed}
+		if slices.ContainsFunc(s.attempts, func(a *attempt) bool { return a.status == 0 && a.overlaps(claiming) }) {
 			return true
 		}
 	}

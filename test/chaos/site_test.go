@@ -2,6 +2,7 @@ package chaos_test
 
 import (
 	"fmt"
+	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -13,13 +14,13 @@ var executions = []string{"Detached", "Inline"}
 
 // eachExecution has a route /Detached/NAME and a route /Inline/NAME for each of these settings.
 var eachExecution = func() string {
-	spec := "  scope: [{from: Shared}]\n  routes:\n"
+	var routes strings.Builder
 	for i, execution := range executions {
 		for name, settings := range map[string]string{"pay": "", "patient": ", waitForResult: 1m", "hurried": ", timeout: 1s"} {
-			spec += fmt.Sprintf("  - {name: %[1]s%[2]d, path: {value: /%[3]s/%[1]s}, execution: %[3]s%[4]s}\n", name, i, execution, settings)
+			fmt.Fprintf(&routes, "  - {name: %[1]s%[2]d, path: {value: /%[3]s/%[1]s}, execution: %[3]s%[4]s}\n", name, i, execution, settings)
 		}
 	}
-	return Policy(spec)
+	return Policy("  scope: [{from: Shared}]\n  routes:\n" + routes.String())
 }()
 
 // payments are new requests to a route, one for each execution, so that one fault tries both.

@@ -3,6 +3,7 @@ package chaos_test
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -35,16 +36,16 @@ var _ = Describe("The proxies", Label("soak"), func() {
 		const periods = 10
 		r := newRig(testbed.Options{Redis: newRedis().URL()})
 		var samples []footprint
-		report := "\nrequests  goroutines  files  heap goal MiB  resident MiB\n"
+		var report strings.Builder
 		for range periods {
 			stop := r.crowd(12, unruly)
 			time.Sleep(*soak / periods)
 			stop()
 			f := footprintOf(r.bed)
 			samples = append(samples, f)
-			report += fmt.Sprintf("%8d  %10.0f  %5.0f  %13.1f  %12.1f\n", r.requests(), f.goroutines, f.files, f.heapGoal, f.resident)
+			fmt.Fprintf(&report, "%8d  %10.0f  %5.0f  %13.1f  %12.1f\n", r.requests(), f.goroutines, f.files, f.heapGoal, f.resident)
 		}
-		AddReportEntry("three replicas together", report)
+		AddReportEntry("three replicas together", "\nrequests  goroutines  files  heap goal MiB  resident MiB\n"+report.String())
 
 		// The first period fills the pools. A leak raises even the lowest of the late samples.
 		growth := func(of func(footprint) float64) float64 {

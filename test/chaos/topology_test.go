@@ -112,7 +112,8 @@ var _ = Describe("A Cluster whose slots move under load", Label("cluster"), func
 			Expect(r.answerKinds()).To(HaveEach(BeElementOf("first", "replay", "in-progress")))
 			AddReportEntry("slots moved", len(moved), ReportEntryVisibilityFailureOrVerbose)
 			Expect(cluster.Primaries[0].Do("INFO", "errorstats")).To(ContainSubstring("errorstat_ASK"), "no request met a slot in motion")
-			for _, node := range cluster.Primaries {
+			// The first may have given all its keys away.
+			for _, node := range cluster.Primaries[1:] {
 				Expect(node.Do("DBSIZE")).NotTo(Equal("0"))
 			}
 		})

@@ -46,7 +46,11 @@ var _ = DescribeTable("At a terminal, release", func(reply string, answerArrives
 
 	Eventually(session).Should(gexec.Exit(code))
 	Expect(string(session.Out.Contents()) + string(session.Err.Contents())).To(ContainSubstring(message))
-	Expect(len(d.keys("")) == 0).To(Equal(code == fine), "whether the key is free")
+	if code == fine {
+		Expect(d.keys("")).To(BeEmpty())
+	} else {
+		Expect(d.keys("")).To(ConsistOf("order-1"))
+	}
 },
 	Entry("goes ahead on a yes", "Yes", false, fine, "Released."),
 	Entry("takes no reply for a no", "", false, finding, "nothing was changed"),
