@@ -14,6 +14,9 @@ const (
 	// Fixed windows spare each request gRPC's bandwidth probes. The stream's one bounds what is read unasked.
 	streamWindow     = 64 << 10
 	connectionWindow = 16 << 20
+
+	// A worker keeps the stack that it has grown. Streams beyond these get new goroutines.
+	streamWorkers = 256
 )
 
 func newGRPCServer() *grpc.Server {
@@ -24,5 +27,6 @@ func newGRPCServer() *grpc.Server {
 		// Runs on a connection whose Envoy vanished would otherwise keep their leases until their timeouts.
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: 30 * time.Second, Timeout: 20 * time.Second}),
 		grpc.WaitForHandlers(true),
+		grpc.NumStreamWorkers(streamWorkers),
 	)
 }

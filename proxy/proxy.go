@@ -55,7 +55,7 @@ func Run(ctx context.Context, options Options) error {
 	if err := options.check(); err != nil {
 		return err
 	}
-	store, err := redisstore.Open(options.Redis)
+	store, err := redisstore.Open(options.Redis) //nolint:contextcheck // Its background work ends with Close, after the drain.
 	if err != nil {
 		return fmt.Errorf("redis: %w", err)
 	}

@@ -171,7 +171,7 @@ func (c *Call) free() {
 
 func (c *Call) log(level slog.Level, message string, attributes ...slog.Attr) {
 	if c.engine.Logger.Enabled(c.ctx, level) {
-		c.engine.Logger.LogAttrs(c.ctx, level, message, append(attributes,
+		c.engine.Logger.LogAttrs(c.ctx, level, message, append(attributes, //nolint:sloglint // Its callers' messages are constants.
 			slog.String("policy", c.Route.Policy.String()), slog.String("route", c.Route.Name), slog.String("request_id", c.requestID()))...)
 	}
 }

@@ -70,6 +70,8 @@ func checkMetadata(fields map[string]any) (*metav1.ObjectMeta, field.ErrorList) 
 }
 
 // validate checks a new object, or an edit if previous is not nil.
+//
+//nolint:contextcheck,nolintlint // The rules wait for nothing, and their cost has a budget.
 func (s *schema) validate(fields, previous map[string]any, cluster bool) field.ErrorList {
 	errs := slices.Concat(
 		validation.ValidateCustomResource(nil, fields, s.openAPI),

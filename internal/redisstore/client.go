@@ -60,7 +60,7 @@ func (c connector) settings() *redis.UniversalOptions {
 		MasterName:                 c.primary,
 		DB:                         c.db,
 		Dialer:                     c.dial,
-		CredentialsProviderContext: c.credentials,
+		CredentialsProviderContext: func(context.Context) (string, string, error) { return c.credentials() },
 
 		// Without this, go-redis ignores a context's deadline.
 		ContextTimeoutEnabled: true,
@@ -92,7 +92,7 @@ func (c connector) check() error {
 	case c.topology != sentinel && c.SentinelUsernameFile+c.SentinelPasswordFile != "":
 		return errors.New("credentials for Sentinel are given, but the Redis URL does not start with redis+sentinel:// or rediss+sentinel://")
 	}
-	if _, _, err := c.credentials(context.Background()); err != nil {
+	if _, _, err := c.credentials(); err != nil {
 		return err
 	}
 	_, err := c.tlsConfig()
@@ -132,7 +132,7 @@ func (c connector) tlsConfig() (*tls.Config, error) {
 	return config, nil
 }
 
-func (c connector) credentials(context.Context) (username, password string, err error) {
+func (c connector) credentials() (username, password string, err error) {
 	password, _ = c.user.Password()
 	return readCredentials(c.UsernameFile, c.PasswordFile, c.user.Username(), password)
 }

@@ -133,7 +133,7 @@ func (e *Envoy) await(ctx context.Context, limit time.Duration, page, want strin
 }
 
 func (e *Envoy) exitError() error {
-	return errors.New("Envoy ended with " + e.command.ProcessState.String()) //nolint:staticcheck // A name.
+	return errors.New("Envoy ended with " + e.command.ProcessState.String())
 }
 
 // finishRequests gives the requests in flight a moment, since Envoy drops them when it is told to stop.

@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"crypto/tls"
 	"io"
+	"maps"
 	"net/http"
 	"strings"
 
@@ -106,9 +107,7 @@ func (c *Client) Open(ctx context.Context, request Request) (*http.Response, err
 	if request.Key != "" {
 		out.Header.Set("Idempotency-Key", request.Key)
 	}
-	for name, values := range request.Header {
-		out.Header[name] = values
-	}
+	maps.Copy(out.Header, request.Header)
 	if request.HTTP2 {
 		return c.http2.RoundTrip(out)
 	}

@@ -7,6 +7,7 @@ import (
 	"net"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -93,7 +94,7 @@ func envoyWith(service server, processor string, filters ...*hcmv3.HttpFilter) s
 		Proxies: []envoyconfig.Address{Address(processor)},
 	}.Bootstrap()
 	EditManager(config.GetStaticResources().GetListeners()[0], func(manager *hcmv3.HttpConnectionManager) {
-		manager.HttpFilters = append(filters, manager.GetHttpFilters()[len(manager.GetHttpFilters())-1])
+		manager.HttpFilters = slices.Replace(manager.GetHttpFilters(), 0, len(manager.GetHttpFilters())-1, filters...)
 	})
 	return stack{address: listen, service: service.address, pids: map[string]int{"Envoy": StartEnvoy(config).PID(), "service": service.pid}, tidy: func() {}}
 }

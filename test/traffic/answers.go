@@ -27,7 +27,7 @@ func (s *scene) answerSpecs() {
 
 			Expect(first).To(BeFresh(direct.Status))
 			Expect(replay).To(BeReplayOf(direct))
-			Expect(first.Body == direct.Body).To(BeTrue(), "the first caller got %s", first)
+			Expect(first.Body).To(Equal(direct.Body))
 			Expect(meaningful(first.Header)).To(Equal(meaningful(direct.Header)))
 			if links := direct.Header.Values("Link"); s.gateway && len(links) > 1 {
 				direct.Header.Set("Link", strings.Join(links, ",")) // There, an answer with no type is replayed with one line for each name.
@@ -88,7 +88,7 @@ func (s *scene) answerSpecs() {
 		s.Service.Answer(answer)
 		first := s.Send(s.to("/small"))
 		Expect(first).To(BeFresh(200))
-		Expect(first.Body == body).To(BeTrue(), "the first caller got %s", first)
+		Expect(first.Body).To(Equal(body))
 
 		retry := s.Send(s.to("/small"))
 		Expect(retry).To(BeProblem(410, "not-replayable"))
@@ -107,7 +107,7 @@ func (s *scene) answerSpecs() {
 			Expect(first).To(BeProblem(502, "not-replayable"))
 			Expect(first.Body).To(ContainSubstring(`"originalStatus":200`))
 		} else {
-			Expect(len(first.Body)).To(Equal(8<<20 + 1))
+			Expect(first.Body).To(HaveLen(8<<20 + 1))
 		}
 		Expect(s.Send(s.payment())).To(BeProblem(410, "not-replayable"))
 	},

@@ -109,7 +109,7 @@ func (s *grpcScene) unarySpecs() {
 		})
 		first, replay := s.call(s.keyed, filler(size)), s.call(s.keyed, filler(size))
 		Expect(first.status.Err()).NotTo(HaveOccurred())
-		Expect(string(first.reply.GetPayload().GetBody()) == filler(size)).To(BeTrue())
+		Expect(string(first.reply.GetPayload().GetBody())).To(Equal(filler(size)))
 		expectReplay(replay, first)
 		for _, result := range []grpcResult{first, replay} {
 			Expect(result.header).To(And(HaveKeyWithValue("region", []string{"eu"}), HaveKeyWithValue("token-bin", []string{everyByte()})))

@@ -36,13 +36,13 @@ func observeSpecs(plane DataPlane) {
 		before, observed := count(outcome), s.Send(request)
 		request.Target = "/unwatched"
 		direct := s.Send(request)
-		Expect(observed.Body == direct.Body && observed.Status == direct.Status).To(BeTrue(), "the caller got %s", observed)
+		Expect(observed).To(BeFresh(direct.Status))
+		Expect(observed.Body).To(Equal(direct.Body))
 		Expect(meaningful(observed.Header)).To(Equal(meaningful(direct.Header)))
-		Expect(observed.Replayed()).To(BeFalse())
 
 		visits := s.Service.Visits()
 		Expect(visits).To(HaveLen(2))
-		Expect(string(visits[0].Body) == request.Body).To(BeTrue(), "the service got %d bytes", len(visits[0].Body))
+		Expect(string(visits[0].Body)).To(Equal(request.Body))
 		visits[0].Header.Del("X-Request-Id")
 		visits[1].Header.Del("X-Request-Id")
 		Expect(visits[0].Header).To(Equal(visits[1].Header))

@@ -122,7 +122,7 @@ var _ = Describe("hapax proxy -f", Ordered, ContinueOnFailure, func() {
 		replica := s.Replicas[0]
 		call, gate := s.underWay(s.payment())
 		replica.Terminate()
-		page := func(path string) (*http.Response, error) { return http.Get("http://" + replica.MetricsAddr + path) } //nolint:bodyclose // The matcher does.
+		page := func(path string) (*http.Response, error) { return http.Get("http://" + replica.MetricsAddr + path) }
 		Eventually(page).WithArguments("/readyz").Should(HaveHTTPBody("draining\n"))
 		Expect(page("/healthz")).To(HaveHTTPBody("ok\n"))
 		Consistently(replica.Session, "200ms").ShouldNot(gexec.Exit())

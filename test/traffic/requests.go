@@ -13,7 +13,7 @@ import (
 	. "hapax.dev/hapax/internal/testbed"
 )
 
-// requestSpecs are about which requests reach the service, and in what state.
+// requestSpecs are about the state in which requests reach the service.
 func (s *scene) requestSpecs() {
 	for _, http2 := range []bool{false, true} {
 		DescribeTable("reach the service over "+protocolName(http2)+" as they would without Hapax", func(method, body string, chunkSize int) {
@@ -29,7 +29,7 @@ func (s *scene) requestSpecs() {
 			visits := s.Service.Visits()
 			Expect(visits).To(HaveLen(2))
 			for i := range visits {
-				Expect(string(visits[i].Body) == body).To(BeTrue(), "visit %d had %d bytes", i, len(visits[i].Body))
+				Expect(string(visits[i].Body)).To(Equal(body))
 				visits[i].Body, visits[i].Target = nil, visits[i].Target[len("/other"):]
 				visits[i].Header.Del("X-Request-Id")
 				if chunkSize > 0 || s.gateway {
@@ -104,7 +104,11 @@ func (s *scene) requestSpecs() {
 		Expect(s.Send(request)).To(BeFresh(201))
 	})
 
-	DescribeTable("are protected however the path is spelled", func(target string) {
+}
+
+// routeSpecs are about which requests are protected.
+func (s *scene) routeSpecs() {
+	DescribeTable("protect a path however it is spelled", func(target string) {
 		response, err := s.Begin(Request{Target: target, Body: "{}"}).Result()
 		// A gateway that cannot parse a request hangs up before its own 400 is back from the proxy.
 		if err == nil || !s.gateway {
@@ -124,7 +128,7 @@ func (s *scene) requestSpecs() {
 		Expect(s.Service.Visits()).To(Or(BeEmpty(), ConsistOf(HaveField("Target", "/x"))))
 	})
 
-	It("pass unrecorded when no route matches, or the key is optional and absent", func() {
+	It("let a request pass unrecorded when none matches, or its key is optional and absent", func() {
 		s.store.Do("flushall")
 		requests := []Request{
 			{Method: "GET", Target: "/payments", Key: s.key},
@@ -135,14 +139,14 @@ func (s *scene) requestSpecs() {
 		for _, request := range requests {
 			for range 2 {
 				Expect(s.Send(request)).To(BeFresh(201))
-				Expect(string(s.Service.Visits()[s.Service.Runs()-1].Body) == request.Body).To(BeTrue(), "the body of %s", request.Target)
+				Expect(string(s.Service.Visits()[s.Service.Runs()-1].Body)).To(Equal(request.Body), "the body of %s", request.Target)
 			}
 		}
 		s.expectRuns(2 * len(requests))
 		Expect(s.store.Do("dbsize")).To(Equal("0"))
 	})
 
-	It("lets a WebSocket through", func() {
+	It("let a WebSocket through", func() {
 		s.Service.Answer(func(w http.ResponseWriter, r *http.Request) {
 			if socket, err := new(websocket.Upgrader).Upgrade(w, r, nil); err == nil {
 				defer socket.Close()
@@ -160,7 +164,7 @@ func (s *scene) requestSpecs() {
 		Expect(string(echo), err).To(Equal("ping"))
 	})
 
-	It("does not let a payment pass by calling itself an upgrade", func() {
+	It("do not let a payment pass by calling itself an upgrade", func() {
 		request := s.payment()
 		request.Header = http.Header{"Connection": {"Upgrade"}, "Upgrade": {"websocket"}}
 		Expect(s.Send(request)).To(BeProblem(400, "request-unsupported"))

@@ -80,7 +80,7 @@ var _ = Describe("Telemetry", Ordered, ContinueOnFailure, func() {
 	})
 
 	It("shows the series that alerts watch before anything has gone wrong", func() {
-		Expect(http.Get("http://" + s.Replicas[0].MetricsAddr + "/metrics")).To(HaveHTTPBody(ContainSubstring( //nolint:bodyclose // The matcher does.
+		Expect(http.Get("http://" + s.Replicas[0].MetricsAddr + "/metrics")).To(HaveHTTPBody(ContainSubstring(
 			`hapax_requests_total{mode="enforce",outcome="bypassed",policy="shop/payments",route="lenient"} 0`)))
 	})
 

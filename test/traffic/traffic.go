@@ -28,6 +28,7 @@ func Specs(plane DataPlane) {
 			Describe("the end of a run", s.endingSpecs)
 			Describe("answers", s.answerSpecs)
 			Describe("requests", s.requestSpecs)
+			Describe("routes", s.routeSpecs)
 			Describe("outages", s.outageSpecs)
 		})
 		Describe("gRPC, "+string(execution), Ordered, ContinueOnFailure, func() { grpcSpecs(plane, execution) })
