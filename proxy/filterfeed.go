@@ -36,7 +36,7 @@ func (f *filterFeed) publish(filter *corev3.TypedExtensionConfig) {
 // StreamExtensionConfigs sends each edition of the one resource that there is.
 func (f *filterFeed) StreamExtensionConfigs(stream extensionv3.ExtensionConfigDiscoveryService_StreamExtensionConfigsServer) error {
 	ctx := stream.Context()
-	if _, err := f.replica.processor.Authorize(ctx); err != nil {
+	if _, _, err := f.replica.processor.Authorize(ctx); err != nil {
 		return err
 	}
 	if _, err := stream.Recv(); err != nil {

@@ -19,6 +19,7 @@ import (
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"hapax.dev/hapax/internal/policy"
+	"hapax.dev/hapax/internal/wire"
 )
 
 const (
@@ -99,7 +100,7 @@ func followProxy(plane Plane, filter *hcmv3.HttpFilter) *hcmv3.HttpFilter {
 			ConfigSourceSpecifier: &corev3.ConfigSource_ApiConfigSource{ApiConfigSource: &corev3.ApiConfigSource{
 				ApiType:             corev3.ApiConfigSource_GRPC,
 				TransportApiVersion: corev3.ApiVersion_V3,
-				GrpcServices:        []*corev3.GrpcService{reconnectingQuickly(plane.proxyService())},
+				GrpcServices:        []*corev3.GrpcService{reconnectingQuickly(plane.proxyService(wire.RoleFront))},
 			}},
 		},
 	}}}

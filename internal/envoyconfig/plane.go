@@ -59,7 +59,7 @@ func (p Plane) Filters(routes []*policy.Route) []*corev3.TypedExtensionConfig {
 // processor is what all our ext_proc filters share. Bodies are off until the proxy asks for one.
 func (p Plane) processor(role string, metadata ...*corev3.HeaderValue) *extprocv3.ExternalProcessor {
 	return &extprocv3.ExternalProcessor{
-		GrpcService:       p.proxyService(append(metadata, &corev3.HeaderValue{Key: wire.Role, Value: role})...),
+		GrpcService:       p.proxyService(role, metadata...),
 		StatusOnError:     &typev3.HttpStatus{Code: typev3.StatusCode_ServiceUnavailable},
 		MessageTimeout:    durationpb.New(closedReplyTimeout),
 		MaxMessageTimeout: durationpb.New(longestReplyTimeout),
@@ -76,15 +76,12 @@ func (p Plane) processor(role string, metadata ...*corev3.HeaderValue) *extprocv
 	}
 }
 
-func (p Plane) proxyService(metadata ...*corev3.HeaderValue) *corev3.GrpcService {
+func (p Plane) proxyService(role string, metadata ...*corev3.HeaderValue) *corev3.GrpcService {
 	return &corev3.GrpcService{
 		TargetSpecifier: &corev3.GrpcService_EnvoyGrpc_{EnvoyGrpc: &corev3.GrpcService_EnvoyGrpc{
 			ClusterName: p.ProxyCluster, Authority: "hapax", SkipEnvoyHeaders: true,
 		}},
-		InitialMetadata: append([]*corev3.HeaderValue{
-			{Key: wire.Target, Value: p.TargetID},
-			{Key: wire.Token, Value: p.Token},
-		}, metadata...),
+		InitialMetadata: append(metadata, &corev3.HeaderValue{Key: wire.Greeting, Value: wire.Greet(role, p.TargetID, p.Token)}),
 	}
 }
 

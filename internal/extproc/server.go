@@ -73,12 +73,11 @@ func (s *Server) open(stream *stream, first *request) error {
 		return errOutOfOrder
 	}
 
-	ctx := stream.conn.Context()
-	target, err := s.Authorize(ctx)
+	role, target, err := s.Authorize(stream.conn.Context())
 	if err != nil {
 		return err
 	}
-	switch role := streamMetadata(ctx, wire.Role); role {
+	switch role {
 	case wire.RoleFront, "":
 		// A gateway's stream has no metadata, and none of our filters follow it.
 		return (&front{stream: stream, server: s, detachable: role != ""}).begin(target.Router, first)
@@ -91,10 +90,10 @@ func (s *Server) open(stream *stream, first *request) error {
 	}
 }
 
-// Authorize finds a stream's target and checks its token. Without that, any pod could read and forge records.
+// Authorize finds a stream's role and target, and checks its token. Without that, any pod could read and forge records.
 // Envoy Gateway can send no metadata: its token is the name of the Service that it calls.
-func (s *Server) Authorize(ctx context.Context) (policy.Target, error) {
-	id, token := streamMetadata(ctx, wire.Target), streamMetadata(ctx, wire.Token)
+func (s *Server) Authorize(ctx context.Context) (role string, _ policy.Target, _ error) {
+	role, id, token := wire.ReadGreeting(streamMetadata(ctx, wire.Greeting))
 	if id == "" {
 		token, _, _ = strings.Cut(streamMetadata(ctx, ":authority"), ".")
 		id = wire.GatewayTarget(token)
@@ -102,11 +101,11 @@ func (s *Server) Authorize(ctx context.Context) (policy.Target, error) {
 	target, found := s.registry.Lookup(id)
 	switch {
 	case !found:
-		return policy.Target{}, s.refuse(ctx, "unknown-target")
+		return "", policy.Target{}, s.refuse(ctx, "unknown-target")
 	case !target.Admits(token):
-		return policy.Target{}, s.refuse(ctx, "wrong-token")
+		return "", policy.Target{}, s.refuse(ctx, "wrong-token")
 	}
-	return target, nil
+	return role, target, nil
 }
 
 func (s *Server) refuse(ctx context.Context, reason string) error {

@@ -75,7 +75,7 @@ func (t SelfTest) send(ctx context.Context, key, body, serviceAnswer string) (re
 		return result{}, err
 	}
 	defer conn.Close()
-	ctx = metadata.AppendToOutgoingContext(ctx, wire.Target, wire.SelfTestTarget, wire.Token, t.Token, wire.Role, wire.RoleFront)
+	ctx = metadata.AppendToOutgoingContext(ctx, wire.Greeting, wire.Greet(wire.RoleFront, wire.SelfTestTarget, t.Token))
 	stream, err := extprocv3.NewExternalProcessorClient(conn).Process(ctx)
 	if err != nil {
 		return result{}, err

@@ -5,14 +5,22 @@ package wire
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"strings"
 )
 
-// The gRPC metadata with which Envoy opens a stream. A caller cannot set it.
-const (
-	Target = "x-hapax-target"
-	Token  = "x-hapax-token"
-	Role   = "x-hapax-role"
-)
+// Greeting is the gRPC metadata with which Envoy opens a stream. A caller cannot set it. It is one entry, because each
+// costs Envoy about a twentieth of what the whole request does.
+const Greeting = "x-hapax-stream"
+
+// Greet returns the value of Greeting.
+func Greet(role, target, token string) string { return role + ";" + target + ";" + token }
+
+// ReadGreeting is the reverse of Greet.
+func ReadGreeting(value string) (role, target, token string) {
+	role, value, _ = strings.Cut(value, ";")
+	target, token, _ = strings.Cut(value, ";")
+	return role, target, token
+}
 
 // GatewayTarget is the ID of the target that has a token, for Envoy Gateway, which can send nothing else. The name of
 // its route would not do: that holds a rule's position, which changes with an edit that the proxy hears of later.

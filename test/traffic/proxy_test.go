@@ -85,10 +85,10 @@ var _ = Describe("hapax proxy -f", Ordered, ContinueOnFailure, func() {
 		Expect(s.Metric("hapax_streams_refused_total", "reason="+reason)).To(Equal(before + 1))
 	},
 		Entry("with no metadata", "unknown-target"),
-		Entry("for another target", "unknown-target", wire.Target, "other", wire.Token, Token),
-		Entry("with no token", "wrong-token", wire.Target, "standalone"),
-		Entry("with a wrong token", "wrong-token", wire.Target, "standalone", wire.Token, Token+"x"),
-		Entry("with a ticket that it never issued", "spent-ticket", wire.Target, "standalone", wire.Token, Token, wire.Role, wire.RoleRecord),
+		Entry("for another target", "unknown-target", wire.Greeting, wire.Greet(wire.RoleFront, "other", Token)),
+		Entry("with no token", "wrong-token", wire.Greeting, wire.Greet(wire.RoleFront, "standalone", "")),
+		Entry("with a wrong token", "wrong-token", wire.Greeting, wire.Greet(wire.RoleFront, "standalone", Token+"x")),
+		Entry("with a ticket that it never issued", "spent-ticket", wire.Greeting, wire.Greet(wire.RoleRecord, "standalone", Token)),
 	)
 
 	It("protects a route as soon as it is added, and lets a run in flight finish", func() {

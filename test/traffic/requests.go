@@ -92,7 +92,7 @@ func (s *scene) requestSpecs() {
 	It("takes no orders from a caller's x-hapax headers", func() {
 		request := s.payment()
 		request.Header = http.Header{
-			"X-Hapax-Step": {"detach-grpc"}, "X-Hapax-Ticket": {"forged"}, "X-Hapax-Role": {"record"},
+			"X-Hapax-Step": {"detach-grpc"}, "X-Hapax-Ticket": {"forged"}, "X-Hapax-Stream": {"record;;"},
 			"X-Hapax-Replica": {s.Service.Addr}, "X-Hapax-Destination": {s.Replicas[0].Addr},
 		}
 		first := s.Send(request)

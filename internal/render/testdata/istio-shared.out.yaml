@@ -184,14 +184,10 @@ spec:
                       cluster_name: hapax-wallet-8080-ecdd156347-test.proxy
                       skip_envoy_headers: true
                     initial_metadata:
-                    - key: x-hapax-target
-                      value: shop/hapax-wallet-8080-ecdd156347-test
-                    - key: x-hapax-token
-                      value: hapax-5d3834b72bd90f03e90749283f89a6b6
                     - key: x-hapax-replica
                       value: '%REQ(x-hapax-replica)%'
-                    - key: x-hapax-role
-                      value: record
+                    - key: x-hapax-stream
+                      value: record;shop/hapax-wallet-8080-ecdd156347-test;hapax-5d3834b72bd90f03e90749283f89a6b6
                   max_message_timeout: 660s
                   message_timeout: 15s
                   mutation_rules:
@@ -308,12 +304,8 @@ spec:
                                       cluster_name: hapax-wallet-8080-ecdd156347-test.proxy
                                       skip_envoy_headers: true
                                     initial_metadata:
-                                    - key: x-hapax-target
-                                      value: shop/hapax-wallet-8080-ecdd156347-test
-                                    - key: x-hapax-token
-                                      value: hapax-5d3834b72bd90f03e90749283f89a6b6
-                                    - key: x-hapax-role
-                                      value: front
+                                    - key: x-hapax-stream
+                                      value: front;shop/hapax-wallet-8080-ecdd156347-test;hapax-5d3834b72bd90f03e90749283f89a6b6
                                   max_message_timeout: 660s
                                   message_timeout: 15s
                                   metadata_options:
@@ -363,12 +355,8 @@ spec:
                                   cluster_name: hapax-wallet-8080-ecdd156347-test.proxy
                                   skip_envoy_headers: true
                                 initial_metadata:
-                                - key: x-hapax-target
-                                  value: shop/hapax-wallet-8080-ecdd156347-test
-                                - key: x-hapax-token
-                                  value: hapax-5d3834b72bd90f03e90749283f89a6b6
-                                - key: x-hapax-role
-                                  value: front
+                                - key: x-hapax-stream
+                                  value: front;shop/hapax-wallet-8080-ecdd156347-test;hapax-5d3834b72bd90f03e90749283f89a6b6
                               max_message_timeout: 660s
                               message_timeout: 15s
                               metadata_options:
@@ -445,12 +433,8 @@ spec:
                                       cluster_name: hapax-wallet-8080-ecdd156347-test.proxy
                                       skip_envoy_headers: true
                                     initial_metadata:
-                                    - key: x-hapax-target
-                                      value: shop/hapax-wallet-8080-ecdd156347-test
-                                    - key: x-hapax-token
-                                      value: hapax-5d3834b72bd90f03e90749283f89a6b6
-                                    - key: x-hapax-role
-                                      value: front
+                                    - key: x-hapax-stream
+                                      value: front;shop/hapax-wallet-8080-ecdd156347-test;hapax-5d3834b72bd90f03e90749283f89a6b6
                                   max_message_timeout: 660s
                                   message_timeout: 5s
                                   metadata_options:
@@ -501,12 +485,8 @@ spec:
                                   cluster_name: hapax-wallet-8080-ecdd156347-test.proxy
                                   skip_envoy_headers: true
                                 initial_metadata:
-                                - key: x-hapax-target
-                                  value: shop/hapax-wallet-8080-ecdd156347-test
-                                - key: x-hapax-token
-                                  value: hapax-5d3834b72bd90f03e90749283f89a6b6
-                                - key: x-hapax-role
-                                  value: front
+                                - key: x-hapax-stream
+                                  value: front;shop/hapax-wallet-8080-ecdd156347-test;hapax-5d3834b72bd90f03e90749283f89a6b6
                               max_message_timeout: 660s
                               message_timeout: 5s
                               metadata_options:
@@ -732,14 +712,10 @@ spec:
                               cluster_name: hapax-wallet-8080-ecdd156347-test.proxy
                               skip_envoy_headers: true
                             initial_metadata:
-                            - key: x-hapax-target
-                              value: shop/hapax-wallet-8080-ecdd156347-test
-                            - key: x-hapax-token
-                              value: hapax-5d3834b72bd90f03e90749283f89a6b6
                             - key: x-hapax-replica
                               value: '%REQ(x-hapax-replica)%'
-                            - key: x-hapax-role
-                              value: deliver
+                            - key: x-hapax-stream
+                              value: deliver;shop/hapax-wallet-8080-ecdd156347-test;hapax-5d3834b72bd90f03e90749283f89a6b6
                           max_message_timeout: 660s
                           message_timeout: 15s
                           mutation_rules:
