@@ -15,7 +15,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 // +kubebuilder:validation:XValidation:rule="self.spec.scope == oldSelf.spec.scope || (has(self.spec.keyspace) ? self.spec.keyspace : self.metadata.name) != (has(oldSelf.spec.keyspace) ? oldSelf.spec.keyspace : self.metadata.name)",message="changing scope forgets every live key: to confirm that, set spec.keyspace to a new name in the same edit",fieldPath=".spec.scope"
 type IdempotencyPolicy struct {
-	metav1.TypeMeta   `json:",inline"`
+	metav1.TypeMeta `json:",inline"`
 	// +optional
 	metav1.ObjectMeta `json:"metadata,omitzero"`
 
@@ -91,7 +91,7 @@ const (
 
 // TargetRef names an object in the policy's namespace, as Gateway API policies do.
 //
-// +kubebuilder:validation:XValidation:rule="!has(self.group) || self.group == (self.kind == 'Service' ? '' : 'gateway.networking.k8s.io')",message="the group does not fit the kind: leave it out",fieldPath=".group"
+// +kubebuilder:validation:XValidation:rule="!has(self.group) || self.group == (self.kind == 'Service' ? ” : 'gateway.networking.k8s.io')",message="the group does not fit the kind: leave it out",fieldPath=".group"
 type TargetRef struct {
 	// Group is the target's API group. It follows from the kind, and may be left out.
 	// +optional

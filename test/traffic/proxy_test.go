@@ -1,7 +1,10 @@
 package traffic
 
 import (
+	"fmt"
+	"net"
 	"net/http"
+	"strings"
 
 	corev3 "github.com/envoyproxy/go-control-plane/envoy/config/core/v3"
 	extprocv3 "github.com/envoyproxy/go-control-plane/envoy/service/ext_proc/v3"
@@ -58,6 +61,17 @@ var _ = Describe("hapax proxy -f", Ordered, ContinueOnFailure, func() {
 		call, gate := s.underWay(request)
 		call.Leave()
 		Eventually(gate.Cancelled).Should(Equal(1))
+	})
+
+	It("asks for the body of a client that expects 100 Continue", func() {
+		connection, err := net.Dial("tcp", strings.TrimPrefix(s.URL, "http://"))
+		Expect(err).NotTo(HaveOccurred())
+		defer connection.Close()
+		answers := gbytes.BufferReader(connection)
+		fmt.Fprintf(connection, "POST /payments HTTP/1.1\r\nHost: shop\r\nIdempotency-Key: %s\r\nContent-Length: 2\r\nExpect: 100-continue\r\n\r\n", s.key)
+		Eventually(answers).Should(gbytes.Say("100 Continue"))
+		fmt.Fprint(connection, "{}")
+		Eventually(answers).Should(gbytes.Say("201 Created"))
 	})
 
 	It("keeps a caller and a duplicate waiting for longer than Envoy waits for a reply", func() {

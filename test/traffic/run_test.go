@@ -93,7 +93,12 @@ var _ = Describe("hapax run", func() {
 		_, trusting := run("--upstream", secure.URL, "--upstream-ca-file", ca)
 		Expect(trusting.Send(order)).To(BeFresh(201))
 		_, misnamed := run("--upstream", strings.Replace(secure.URL, "127.0.0.1", "localhost", 1), "--upstream-ca-file", ca)
-		Expect(misnamed.Send(order)).To(BeFresh(503))
+		Expect(misnamed.Send(order)).To(And(BeFresh(503), HaveField("Body", ContainSubstring("connection failure"))))
+	})
+
+	It("finds a service by its name", func() {
+		_, client := run("--upstream", "http://"+strings.Replace(service.Addr, "127.0.0.1", "localhost", 1))
+		Expect(client.Send(order)).To(BeFresh(201))
 	})
 
 	It("fails if its address is taken", func() {
