@@ -91,7 +91,7 @@ const (
 
 // TargetRef names an object in the policy's namespace, as Gateway API policies do.
 //
-// +kubebuilder:validation:XValidation:rule="!has(self.group) || self.group == (self.kind == 'Service' ? ” : 'gateway.networking.k8s.io')",message="the group does not fit the kind: leave it out",fieldPath=".group"
+// +kubebuilder:validation:XValidation:rule="!has(self.group) || (self.kind == 'Service' ? size(self.group) == 0 : self.group == 'gateway.networking.k8s.io')",message="the group does not fit the kind: leave it out",fieldPath=".group"
 type TargetRef struct {
 	// Group is the target's API group. It follows from the kind, and may be left out.
 	// +optional

@@ -33,7 +33,6 @@ type recorder struct {
 	answer   *record.Answer
 	expected int
 	received int
-	buffered bool
 	ended    bool
 }
 
@@ -89,7 +88,7 @@ func (r *recorder) takeHeaders(message *request) error {
 	ask := acknowledge(message, nil)
 	if r.modes.GetResponseBodyMode() == filterv3.ProcessingMode_NONE {
 		ask.ModeOverride = bodyModes(filterv3.ProcessingMode_NONE, filterv3.ProcessingMode_STREAMED)
-		if r.buffered = r.expected != unsized && r.expected <= bufferUpTo; r.buffered {
+		if r.expected != unsized && r.expected <= bufferUpTo {
 			ask.ModeOverride.ResponseBodyMode = filterv3.ProcessingMode_BUFFERED
 		}
 	}
@@ -146,9 +145,6 @@ func (r *recorder) takeChunk(message *request) error {
 		return r.passOn(message)
 	}
 	r.complete()
-	if r.buffered {
-		return errFinished
-	}
 	return r.leaveAt(message)
 }
 

@@ -17,8 +17,8 @@ import (
 const replyMargin = 15 * time.Second
 
 var (
-	// errFinished ends a stream, and lets Envoy carry on without us. It also serves as the reply to a message that
-	// Envoy holds in its own buffers, which saves a frame. It must never leave a streamed chunk unanswered.
+	// errFinished ends a stream, and lets Envoy carry on without us. It also serves as the reply to response
+	// headers. It must never leave a streamed chunk unanswered.
 	errFinished = errors.New("finished")
 
 	errStreamEnded = status.Error(codes.Canceled, "the stream ended")

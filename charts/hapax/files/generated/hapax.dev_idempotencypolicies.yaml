@@ -686,8 +686,8 @@ spec:
                   x-kubernetes-validations:
                   - fieldPath: .group
                     message: 'the group does not fit the kind: leave it out'
-                    rule: '!has(self.group) || self.group == (self.kind == ''Service''
-                      ? '''' : ''gateway.networking.k8s.io'')'
+                    rule: '!has(self.group) || (self.kind == ''Service'' ? size(self.group)
+                      == 0 : self.group == ''gateway.networking.k8s.io'')'
                 maxItems: 16
                 minItems: 1
                 type: array
@@ -775,8 +775,8 @@ spec:
                       x-kubernetes-validations:
                       - fieldPath: .group
                         message: 'the group does not fit the kind: leave it out'
-                        rule: '!has(self.group) || self.group == (self.kind == ''Service''
-                          ? '''' : ''gateway.networking.k8s.io'')'
+                        rule: '!has(self.group) || (self.kind == ''Service'' ? size(self.group)
+                          == 0 : self.group == ''gateway.networking.k8s.io'')'
                     conditions:
                       description: Conditions are Accepted and Ready.
                       items:
