@@ -26,16 +26,16 @@ const smallBody = 260
 
 var (
 	rounds   = flag.Int("rounds", 5, "how often each contender is measured")
-	duration = flag.Duration("duration", 3*time.Second, "how long one measurement at full speed lasts")
+	duration = flag.Duration("duration", 3*time.Second, "how long one measurement lasts, at full speed and again at a fixed rate")
 	records  = flag.Int("records", 1_000_000, "how many records the full Redis holds")
 	only     = flag.String("only", "", "a regular expression that picks contenders, such as '260 B.*(No-op|Inline)'")
 )
 
-// The fixed rates are well within what the slowest contender manages on two cores.
+// The fixed rates are well within what the slowest contender manages on two slow cores.
 var bodies = []struct {
 	name       string
 	size, rate int
-}{{"260 B", smallBody, 500}, {"10 KiB", 10 << 10, 300}, {"500 KiB", 500 << 10, 25}}
+}{{"260 B", smallBody, 150}, {"10 KiB", 10 << 10, 100}, {"500 KiB", 500 << 10, 10}}
 
 func TestBench(t *testing.T) {
 	RegisterFailHandler(Fail)
@@ -69,7 +69,8 @@ var _ = It("measures each contender in turn, round after round", func() {
 // sample is one contender in one round.
 type sample struct {
 	perSecond float64
-	p50, p99  time.Duration
+	// latencies are at the fixed rate.
+	latencies []time.Duration
 	// cpu is in seconds per request, and memory in bytes.
 	cpu        map[string]float64
 	memory     map[string]float64
@@ -110,8 +111,7 @@ func (c contender) measure(body []byte, rate int) sample {
 		stat := statOf(pid)
 		result.cpu[name], result.memory[name] = (result.cpu[name]+stat.CPUTime())/float64(flatOut.requests()), float64(stat.ResidentMemory())
 	}
-	paced := send(rate, *duration/2)
-	result.p50, result.p99 = paced.percentile(50), paced.percentile(99)
+	result.latencies = send(rate, *duration).latencies
 	return result
 }
 

@@ -9,7 +9,6 @@ import (
 	"math/rand/v2"
 	"net"
 	"net/http"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -38,13 +37,6 @@ type tally struct {
 
 func (t tally) requests() int { return len(t.latencies) + t.errors }
 
-func (t tally) percentile(p int) time.Duration {
-	if len(t.latencies) == 0 {
-		return 0
-	}
-	return t.latencies[len(t.latencies)*p/100]
-}
-
 // run sends requests for so long, and waits for the last answers.
 func (l load) run(duration time.Duration) tally {
 	var (
@@ -64,7 +56,6 @@ func (l load) run(duration time.Duration) tally {
 	}
 	senders.Wait()
 	total.elapsed = time.Since(start)
-	slices.Sort(total.latencies)
 	return total
 }
 

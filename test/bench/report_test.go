@@ -7,6 +7,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"time"
 )
 
 var processes = []string{"Envoy", "ext_proc", "Redis", "service"}
@@ -32,10 +33,9 @@ func report(out io.Writer, contenders []contender, results map[string][]sample) 
 			}
 			return strings.Join(cells, ", ")
 		}
-		fmt.Fprintf(out, "| %s | %.0f | %s | %s | %.2f | %.2f | %s | %s |\n", c.name,
+		fmt.Fprintf(out, "| %s | %.0f | %s | %s | %.1f | %.1f | %s | %s |\n", c.name,
 			median(samples, func(s sample) float64 { return s.perSecond }), ratio(samples, results[c.baseline]), c.baseline,
-			median(samples, func(s sample) float64 { return s.p50.Seconds() * 1e3 }),
-			median(samples, func(s sample) float64 { return s.p99.Seconds() * 1e3 }),
+			percentile(samples, 50).Seconds()*1e3, percentile(samples, 99).Seconds()*1e3,
 			perProcess(processes, func(s sample, name string) float64 { return s.cpu[name] * 1e6 }),
 			perProcess(processes[:2], func(s sample, name string) float64 { return s.memory[name] / (1 << 20) }))
 
@@ -61,6 +61,19 @@ func ratio(samples, baseline []sample) string {
 	}
 	slices.Sort(ratios)
 	return fmt.Sprintf("%.2f (%.2f–%.2f)", ratios[len(ratios)/2], ratios[0], ratios[len(ratios)-1])
+}
+
+// percentile pools the rounds, since one alone has too few requests to show a tail.
+func percentile(samples []sample, p int) time.Duration {
+	var latencies []time.Duration
+	for _, s := range samples {
+		latencies = append(latencies, s.latencies...)
+	}
+	if len(latencies) == 0 {
+		return 0
+	}
+	slices.Sort(latencies)
+	return latencies[len(latencies)*p/100]
 }
 
 func median(samples []sample, value func(sample) float64) float64 {
