@@ -32,8 +32,8 @@ const (
 	asciiPath    = `[\x00-\x22\x24-\x3e\x40-\x7f]*` + query
 )
 
-// longestExpression, in bytes, is about a tenth of what RE2 compiles, which leaves it the memory to match quickly.
-const longestExpression = 128 << 10
+// longestExpression, in bytes, leaves RE2 the memory for its DFA. At four times this, it falls back on a far slower NFA.
+const longestExpression = 32 << 10
 
 // pathExpressions together match every spelling of the patterns. Each writes shared leading segments once.
 func pathExpressions(patterns []policy.Pattern) (expressions []string) {
