@@ -27,8 +27,9 @@ func (s *scene) outageSpecs() {
 
 	It("runs a request once if the reply to its claim is lost", func() {
 		var lost atomic.Bool
+		key := s.redisKey()
 		s.link.Intercept(func(command redistest.Command) redistest.Fate {
-			if command.Key() == s.redisKey() && !lost.Swap(true) {
+			if command.Key() == key && !lost.Swap(true) {
 				return redistest.LoseReply
 			}
 			return redistest.Deliver

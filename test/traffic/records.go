@@ -193,8 +193,9 @@ func (s *scene) recordSpecs() {
 
 	DescribeTable("has stored the answer by the time the caller has it, though Redis is slow", func(answer http.HandlerFunc) {
 		var steps atomic.Int64
+		key := s.redisKey() // The link's goroutines outlive the spec, and the next one changes the scene's key.
 		s.link.Intercept(func(command redistest.Command) redistest.Fate {
-			if command.Key() == s.redisKey() && steps.Add(1) == 2 {
+			if command.Key() == key && steps.Add(1) == 2 {
 				time.Sleep(150 * time.Millisecond)
 			}
 			return redistest.Deliver
