@@ -37,7 +37,7 @@ build: ## Build bin/hapax
 ##@ Develop
 
 # Tests that build the binary inherit GOFLAGS, and so reuse what was compiled for them.
-test: tools ## Run the tests against real Envoy, Redis and API server (PACKAGES=./proxy ARGS=-v)
+test: tools ## Run the tests against real Envoy, Redis and API server (PACKAGES=./controllers ARGS=-v)
 	GOFLAGS='$(GOFLAGS) $(RACE)' go test -timeout 15m $(PACKAGES) $(ARGS)
 
 tools: ## Find or fetch the programs that the tests start
