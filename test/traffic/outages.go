@@ -27,13 +27,7 @@ func (s *scene) outageSpecs() {
 
 	It("runs a request once if the reply to its claim is lost", func() {
 		var lost atomic.Bool
-		key := s.redisKey()
-		s.link.Intercept(func(command redistest.Command) redistest.Fate {
-			if command.Key() == key && !lost.Swap(true) {
-				return redistest.LoseReply
-			}
-			return redistest.Deliver
-		})
+		s.onScript(1, func() redistest.Fate { lost.Store(true); return redistest.LoseReply })
 		first := s.Send(s.payment())
 		Expect(first).To(BeFresh(201))
 		Expect(lost.Load()).To(BeTrue())

@@ -192,14 +192,7 @@ func (s *scene) recordSpecs() {
 	})
 
 	DescribeTable("has stored the answer by the time the caller has it, though Redis is slow", func(answer http.HandlerFunc) {
-		var steps atomic.Int64
-		key := s.redisKey() // The link's goroutines outlive the spec, and the next one changes the scene's key.
-		s.link.Intercept(func(command redistest.Command) redistest.Fate {
-			if command.Key() == key && steps.Add(1) == 2 {
-				time.Sleep(150 * time.Millisecond)
-			}
-			return redistest.Deliver
-		})
+		s.onScript(2, func() redistest.Fate { time.Sleep(150 * time.Millisecond); return redistest.Deliver })
 		s.Service.Answer(answer)
 		first := s.Send(s.payment())
 		Expect(s.Send(s.payment())).To(BeReplayOf(first))
@@ -213,4 +206,16 @@ func (s *scene) recordSpecs() {
 
 func (s *scene) redisKey() string {
 	return record.ID{Space: record.Space{Namespace: Namespace, Keyspace: PolicyName}, Key: s.key}.RedisKey()
+}
+
+// onScript meets the nth script on the spec's key with fault, and lets all else through.
+func (s *scene) onScript(nth int64, fault func() redistest.Fate) {
+	var seen atomic.Int64
+	key := s.redisKey() // The link's goroutines outlive the spec, and the next one changes the scene's key.
+	s.link.Intercept(func(command redistest.Command) redistest.Fate {
+		if command.Key() == key && seen.Add(1) == nth {
+			return fault()
+		}
+		return redistest.Deliver
+	})
 }
